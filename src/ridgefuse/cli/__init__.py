@@ -1,0 +1,1 @@
+"""The command line. Commands import the numerics inside their bodies, so that --help is instant."""

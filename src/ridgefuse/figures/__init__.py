@@ -1,0 +1,1 @@
+"""Figures. The only part of ridgefuse that imports matplotlib."""

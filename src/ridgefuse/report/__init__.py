@@ -1,0 +1,1 @@
+"""Offline HTML reports, all built by `page.write_page`."""

@@ -1,0 +1,1 @@
+"""The parameter space: scaling, sampling designs and built-in functions."""

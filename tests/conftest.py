@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared_file():
+    """Finds other people's data beside the checkout, or skips the test."""
+
+    def find(relative):
+        if not (SHARED / relative).exists():
+            pytest.skip(f"{relative} is public data that is not part of this repository")
+        return SHARED / relative
+
+    return find
