@@ -1,0 +1,1 @@
+"""Speed and accuracy beside other tools. Run each module as `python -m benchmarks.<name>`."""

@@ -1,0 +1,1 @@
+"""Maps from many inputs to the few coordinates that the output depends on."""
