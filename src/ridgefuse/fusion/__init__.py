@@ -1,0 +1,1 @@
+"""Models that fuse fidelities: NARGP, co-kriging and the automatic ensemble."""

@@ -1,0 +1,1 @@
+"""The one Gaussian process core: kernels, likelihood, conditioning and prediction."""

@@ -1,0 +1,118 @@
+"""From hyperparameters to a process that predicts: exactly, or through inducing sites when data is large."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas
+
+from ridgefuse.gp.likelihood import JITTER, Likelihood, inverse_cholesky
+from ridgefuse.gp.process import GaussianProcess
+from ridgefuse.gp.sites import Sites
+from ridgefuse.records import Array
+
+MOST_EXACT = 2600
+_INDUCING_VALUES = 1500
+_CHUNK_OBSERVATIONS = 1000
+_SPARSE_JITTER = 1e-10
+_SPARSE_HELD_OUT_CHUNKS = 3
+
+
+@dataclass(frozen=True)
+class Conditioned:
+    """A process, and its latent prediction of each of `rows` from the other rows alone."""
+
+    process: GaussianProcess
+    rows: Array
+    held_out_mean: Array
+    held_out_variance: Array
+
+
+def condition(likelihood: Likelihood, theta: Array, most_exact: int = MOST_EXACT) -> Conditioned:
+    data = likelihood.data
+    if data.sites.size > most_exact:
+        inducing = most_exact if data.sites.directions is not None else min(most_exact, _INDUCING_VALUES)
+        return _condition_sparsely(likelihood, theta, data.thinned(inducing).sites)
+    noise = data.noise_pattern @ likelihood.noise_levels(theta)
+    whitener = _whitener(likelihood, theta, data.sites, noise, JITTER)
+    targets = likelihood.latent_targets(theta)[0]
+    weights = (whitener @ targets) @ whitener
+    residual, variance = _held_out(likelihood, whitener, np.zeros(len(targets)), 1.0, weights)
+    process = _process(likelihood, theta, data.sites, weights, whitener)
+    return Conditioned(process, np.arange(data.rows), targets[: data.rows] - residual, variance)
+
+
+def _process(likelihood: Likelihood, theta: Array, sites: Sites, weights: Array, whitener: Array) -> GaussianProcess:
+    noise = float(likelihood.noise_levels(theta)[0])
+    output = likelihood.output(theta)
+    return GaussianProcess(likelihood.kernel, theta, sites, weights, np.ascontiguousarray(whitener), noise, output)
+
+
+def _whitener(likelihood: Likelihood, theta: Array, sites: Sites, noise: Array | float, jitter: float) -> Array:
+    warped = likelihood.kernel.warped(theta, sites)
+    try:
+        return inverse_cholesky(likelihood.kernel.cross(theta, warped, warped), noise, jitter)
+    except np.linalg.LinAlgError:
+        if jitter > 1:
+            raise
+        return _whitener(likelihood, theta, sites, noise, 30 * jitter)
+
+
+def _held_out(
+    likelihood: Likelihood, root: Array, diagonal: Array, sign: float, weights: Array
+) -> tuple[Array, Array]:
+    """Residual and variance of each value when its row, slopes included, is left out.
+
+    The observations' precision matrix is diag(diagonal) + sign * rootᵀ root.
+    """
+    count, (slope_rows, per_row) = likelihood.data.rows, likelihood.data.slope_shape
+    variance = 1 / (diagonal[:count] + sign * np.einsum("ij,ij->j", root[:, :count], root[:, :count]))
+    residual = weights[:count] * variance
+    for row in range(slope_rows):
+        own = np.r_[row, count + row * per_row + np.arange(per_row)]
+        columns = root[:, own]
+        first = np.linalg.solve(np.diag(diagonal[own]) + sign * columns.T @ columns, np.eye(len(own))[0])
+        residual[row], variance[row] = first @ weights[own], first[0]
+    return residual, np.abs(variance)
+
+
+def _condition_sparsely(likelihood: Likelihood, theta: Array, inducing: Sites) -> Conditioned:
+    """The fully independent training conditional (Snelson and Ghahramani), in time linear in the rows."""
+    kernel, data = likelihood.kernel, likelihood.data
+    warped_inducing = kernel.warped(theta, inducing)
+    whitener = _whitener(likelihood, theta, inducing, 0.0, _SPARSE_JITTER)
+    step = max(1, _CHUNK_OBSERVATIONS // (1 + data.slope_shape[1]))
+    chunks = [np.arange(start, min(start + step, data.rows)) for start in range(0, data.rows, step)]
+
+    def features(row_sets: list[Array]) -> Iterator[tuple[Likelihood, Array, Array, Array]]:
+        for rows in row_sets:
+            part = likelihood.on(data.subset(rows))
+            warped = kernel.warped(theta, part.data.sites)
+            projected = blas.dtrmm(1.0, whitener, kernel.cross(theta, warped, warped_inducing).T, lower=1)
+            prior = kernel.diagonal(theta, warped)
+            unexplained = np.maximum(prior - np.einsum("ij,ij->j", projected, projected), _SPARSE_JITTER * prior)
+            noise = unexplained + part.data.noise_pattern @ part.noise_levels(theta)
+            yield part, projected, noise, part.latent_targets(theta)[0]
+
+    precision, moment = np.zeros((inducing.size, inducing.size)), np.zeros(inducing.size)
+    for _, projected, noise, targets in features(chunks):
+        moment += projected @ (targets / noise)
+        projected /= np.sqrt(noise)
+        precision += projected @ projected.T
+    root = inverse_cholesky(precision, 1.0, 0.0)
+    del precision
+    coefficients = (root @ moment) @ root
+
+    checked = chunks[:_SPARSE_HELD_OUT_CHUNKS]
+    means, variances = [], []
+    for part, projected, noise, targets in features(checked):
+        weights = (targets - coefficients @ projected) / noise
+        residual, variance = _held_out(part, root @ (projected / noise), 1 / noise, -1.0, weights)
+        means.append(targets[: part.data.rows] - residual)
+        variances.append(variance)
+
+    # The variance explained is kᵀ Wᵀ (I - rootᵀ root) W k. Reversing the order makes its factor lower triangular.
+    explained = np.eye(inducing.size) * (1 + _SPARSE_JITTER) - root.T @ root
+    factor = np.linalg.cholesky(explained[::-1, ::-1])[::-1, ::-1].T
+    process = _process(likelihood, theta, inducing, coefficients @ whitener, factor @ whitener)
+    return Conditioned(process, np.concatenate(checked), np.concatenate(means), np.concatenate(variances))

@@ -1,0 +1,71 @@
+"""What a Gaussian process is trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ridgefuse.gp.output import OutputMap
+from ridgefuse.gp.sites import Sites
+from ridgefuse.records import Array
+
+# Scaled data is rounded far below any noise level, so that the last bits, which a change of units
+# disturbs, cannot send an optimiser or a sampler down another path.
+_ROUNDING_STEPS = 2.0**26
+
+
+def rounded(values: Array) -> Array:
+    return np.round(values * _ROUNDING_STEPS) / _ROUNDING_STEPS
+
+
+@dataclass(frozen=True)
+class Observations:
+    """`targets` (N,) at `sites`, scaled by `output` but not yet warped.
+
+    Noise has variances `noise_pattern @ exp(theta)`, a column for each kind; a new run has the first kind.
+    """
+
+    sites: Sites
+    targets: Array
+    noise_pattern: Array
+    output: OutputMap
+
+    @property
+    def rows(self) -> int:
+        return len(self.sites.points)
+
+    @property
+    def slope_shape(self) -> tuple[int, int]:
+        """How many rows have slopes, and how many each has."""
+        directions = self.sites.directions
+        return (0, 0) if directions is None else (directions.shape[0], directions.shape[1])
+
+    def positions(self, rows: Array, slope_rows: Array) -> Array:
+        per_row = self.slope_shape[1]
+        slopes = self.rows + slope_rows[:, None] * per_row + np.arange(per_row)
+        return np.concatenate([rows, slopes.ravel()])
+
+    def subset(self, rows: Array, most_slope_rows: int | None = None) -> "Observations":
+        """The values of the ascending `rows`, with the slopes of the first `most_slope_rows` of them."""
+        slope_rows = rows[rows < self.slope_shape[0]][:most_slope_rows]
+        directions = self.sites.directions
+        sites = Sites(
+            self.sites.points[rows], directions[slope_rows] if directions is not None and len(slope_rows) else None
+        )
+        kept = self.positions(rows, slope_rows)
+        return Observations(sites, self.targets[kept], self.noise_pattern[kept], self.output)
+
+    def thinned(self, most: int, seed: int = 0) -> "Observations":
+        """At most `most` observations, drawn at random. Slopes get at least half of the room."""
+        if self.sites.size <= most:
+            return self
+        slope_rows, per_row = self.slope_shape
+        room_for_values = most - min(slope_rows * per_row, most // 2)
+        order = np.random.default_rng(seed).permutation(self.rows)
+        order = order[np.argsort(order >= slope_rows, kind="stable")]
+        rows = np.sort(order[:room_for_values])
+        return self.subset(rows, (most - len(rows)) // max(per_row, 1))
+
+
+def observe_values(x: Array, y: Array, output: OutputMap) -> Observations:
+    targets = rounded((y - output.offset) / output.scale)
+    return Observations(Sites(x), targets, np.ones((len(y), 1)), output)

@@ -1,0 +1,96 @@
+"""A conditioned Gaussian process and its predictions (eq. 2 of Romor et al.)."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ridgefuse.gp.kernel import Kernel
+from ridgefuse.gp.output import OutputMap
+from ridgefuse.gp.sites import Sites
+from ridgefuse.records import Array, record
+
+# A block of covariances this large stays in the processor's cache.
+_BLOCK_ENTRIES = 60_000
+_FEWEST_BLOCK_ROWS = 256
+_TRIANGLE_BAND = 96
+
+
+def in_blocks(compute: Callable[[Array], Array], x: Array, rows: int) -> Array:
+    """`compute` on `rows` points at a time, joined along the last axis, so that memory stays bounded."""
+    return np.concatenate([compute(x[start : start + rows]) for start in range(0, len(x) or 1, rows)], axis=-1)
+
+
+@record("gaussian-process")
+class GaussianProcess:
+    """With k the covariances to `sites`: latent mean k · weights, latent variance prior - |whitener k|².
+
+    `whitener` is lower triangular. `noise` is the latent variance of a new run's noise.
+    """
+
+    kernel: Kernel
+    theta: Array
+    sites: Sites
+    weights: Array
+    whitener: Array
+    noise: float
+    output: OutputMap
+
+    @cached_property
+    def _warped_sites(self) -> Sites:
+        return self.kernel.warped(self.theta, self.sites)
+
+    @property
+    def _block_rows(self) -> int:
+        return max(_FEWEST_BLOCK_ROWS, _BLOCK_ENTRIES // len(self.weights))
+
+    def _warped_and_cross(self, sites: Sites) -> tuple[Sites, Array]:
+        warped = self.kernel.warped(self.theta, sites)
+        return warped, self.kernel.cross(self.theta, self._warped_sites, warped)
+
+    def _whitened(self, cross: Array) -> Array:
+        """whitener @ cross, by bands that skip the zeros above the diagonal."""
+        product = np.empty_like(cross)
+        for start in range(0, len(cross), _TRIANGLE_BAND):
+            stop = start + _TRIANGLE_BAND
+            np.matmul(self.whitener[start:stop, :stop], cross[:stop], out=product[start:stop])
+        return product
+
+    def _latent_moments(self, x: Array) -> Array:
+        warped, cross = self._warped_and_cross(Sites(x))
+        whitened = self._whitened(cross)
+        variance = self.kernel.diagonal(self.theta, warped) - np.einsum("ij,ij->j", whitened, whitened)
+        return np.stack([self.weights @ cross, np.maximum(variance, 0.0)])
+
+    def predict(self, x: Array, noise: bool = True) -> tuple[Array, Array]:
+        """Mean and variance, each (n,), at the points `x` (n, d)."""
+        mean, variance = in_blocks(self._latent_moments, x, self._block_rows)
+        centre = self.output.value_and_slope(mean)[0]
+        return centre, self.output.moments(mean, variance + noise * self.noise)[1]
+
+    def mean(self, x: Array) -> Array:
+        """The first result of `predict`, at a fraction of the cost. Under an output warp it is the median."""
+        latent = in_blocks(lambda block: self.weights @ self._warped_and_cross(Sites(block))[1], x, self._block_rows)
+        return self.output.value_and_slope(latent)[0]
+
+    def mean_gradient(self, x: Array) -> Array:
+        """The gradient (n, d) of `mean`."""
+        width = x.shape[1]
+
+        def gradient(block: Array) -> Array:
+            axes = np.broadcast_to(np.eye(width), (len(block), width, width))
+            latent = self.weights @ self._warped_and_cross(Sites(block, axes))[1]
+            slope = self.output.value_and_slope(latent[: len(block)])[1]
+            return latent[len(block) :].reshape(-1, width).T * slope
+
+        return in_blocks(gradient, x, max(1, self._block_rows // width)).T
+
+    def covariance(self, left: Array, right: Array) -> Array:
+        """Posterior covariance of the noise-free output, linearised through any output warp."""
+        sides = []
+        for x in (left, right):
+            warped, cross = self._warped_and_cross(Sites(x))
+            sides.append((warped, self._whitened(cross), self.output.value_and_slope(self.weights @ cross)[1]))
+        (left_sites, left_whitened, left_slope), (right_sites, right_whitened, right_slope) = sides
+        latent = self.kernel.cross(self.theta, left_sites, right_sites) - left_whitened.T @ right_whitened
+        return left_slope[:, None] * latent * right_slope

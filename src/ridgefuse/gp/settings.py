@@ -1,0 +1,12 @@
+"""Settings of the paper's Gaussian processes."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class GpSettings:
+    """`ard` gives each input its own length scale. `noise_bounds` are variances of the standardised output."""
+
+    restarts: int = 10
+    ard: bool = True
+    noise_bounds: tuple[float, float] | None = None

@@ -1,0 +1,30 @@
+"""Where a function is observed: values at points, and slopes along directions."""
+
+import numpy as np
+
+from ridgefuse.records import Array, record
+
+
+@record("sites")
+class Sites:
+    """Values at `points` (n, d), then slopes along `directions` (m, k, d) at the first m points.
+
+    Every vector or matrix over observations has that order: n values, then m × k slopes.
+    """
+
+    points: Array
+    directions: Array | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.points) + (0 if self.directions is None else self.directions[..., 0].size)
+
+    def project(self, matrix: Array) -> "Sites":
+        """The same observations in the coordinates `points @ matrix`."""
+        return Sites(self.points @ matrix, None if self.directions is None else self.directions @ matrix)
+
+    def stacked(self) -> Array:
+        """Points, then directions, a row for each observation. A linear function sees nothing else."""
+        if self.directions is None:
+            return self.points
+        return np.concatenate([self.points, self.directions.reshape(-1, self.points.shape[1])])

@@ -1,0 +1,1 @@
+"""Surrogates in the user's own units: fitting, predicting, saving and loading."""
