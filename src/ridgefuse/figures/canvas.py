@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, LogFormatterSciNotation
 
 from ridgefuse.storage.atomic import atomic_path
 
@@ -28,6 +29,11 @@ _STYLE: Any = {
 }
 
 
+class _PlainLogFormatter(LogFormatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:g}"
+
+
 @contextmanager
 def canvas(width: float, height: float, *, synthetic: bool = False) -> Iterator[Figure]:
     """A figure of that size in inches, to be drawn inside the block. Synthetic data is labelled on it."""
@@ -38,6 +44,11 @@ def canvas(width: float, height: float, *, synthetic: bool = False) -> Iterator[
                 "Synthetic data", x=0.99, ha="right", fontsize=8, style="italic", color="#555555"
             )
         yield figure
+        for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+            # Matplotlib's own labels for a log axis are formulas, which this style does not parse.
+            if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(1, 0.4)))
 
 
 def render(figure: Figure, file_format: str = "png") -> bytes:
