@@ -1,0 +1,57 @@
+"""Reads a run's outputs from outputs.json, or by a pattern from a text file."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+from ridgefuse.errors import RidgefuseError, nearest_hint
+from ridgefuse.solvers.definition import Definition
+
+OUTPUTS_FILE = "outputs.json"
+ONLY_OUTPUT = ""  # The key under which a function's bare number is written.
+# Fortran writes 1.5D+03, and 1.5-103 when the exponent has three digits.
+_FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD]|(?=[+-]\d{3}$))")
+
+
+class UnreadableOutput(RidgefuseError):
+    """The cause for which a run that ended normally counts as failed."""
+
+
+def read_output(definition: Definition, name: str, folder: Path) -> float:
+    if name in definition.patterns:
+        file, pattern = definition.patterns[name]
+        matches = re.findall(pattern, _text(folder, file), re.MULTILINE)
+        if not matches:
+            raise UnreadableOutput(f"the pattern for '{name}' matches nothing in {file}")
+        return _number(matches[-1], name, file)
+    try:
+        written = json.loads(_text(folder, OUTPUTS_FILE))
+    except json.JSONDecodeError as error:
+        raise UnreadableOutput(f"{OUTPUTS_FILE} is cut short or is not JSON ({error})") from None
+    if not isinstance(written, dict) or not written:
+        raise UnreadableOutput(f'{OUTPUTS_FILE} must hold names and values, as in {{"{name}": 1.5}}')
+    if ONLY_OUTPUT in written:
+        if len(definition.outputs) - len(definition.patterns) > 1:
+            raise UnreadableOutput("the function must return a dict, because the study has several outputs")
+        return _number(written[ONLY_OUTPUT], name, "the function's result")
+    if name not in written:
+        raise UnreadableOutput(f"{OUTPUTS_FILE} has no '{name}'. {nearest_hint(name, written)}")
+    return _number(written[name], name, OUTPUTS_FILE)
+
+
+def _text(folder: Path, file: str) -> str:
+    try:
+        return (folder / file).read_text(encoding="utf-8-sig", errors="replace")
+    except (FileNotFoundError, IsADirectoryError):
+        raise UnreadableOutput(f"the solver wrote no {file}") from None
+
+
+def _number(value: object, name: str, file: str) -> float:
+    try:
+        number = float(_FORTRAN_EXPONENT.sub("e", str(value).strip()))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise UnreadableOutput(f"'{name}' in {file} is {value!r:.40}, not a finite number")
+    return number

@@ -1,0 +1,91 @@
+"""Brings pending runs to an end, one after another. The only way in which solvers are started."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.solvers.processes import SUPERVISOR_MARK, marked
+from ridgefuse.solvers.store import LOG_FILE, Outcome, Run
+
+_LOG_TAIL_BYTES = 2000
+
+
+def solve(run: Run, threads: int = 1) -> Outcome:
+    """Run the solver unless the store has the answer. KeyboardInterrupt stops it and leaves it pending."""
+    announced = False
+
+    def announce() -> None:
+        nonlocal announced
+        if not announced:
+            print(f"Waiting for the run in {run.folder}, which was started earlier.", file=sys.stderr)
+        announced = True
+
+    try:
+        with run.claim(announce) as claim:
+            if run.outcome().status == "pending":
+                _hand_to_supervisor(run, threads, claim)
+    except KeyboardInterrupt:
+        _stop_supervisors(run)
+        raise
+    outcome = run.outcome()
+    if outcome.status == "pending":
+        raise RidgefuseError(f"The run in {run.folder} was interrupted. Start the study again to resume.")
+    return outcome
+
+
+def _hand_to_supervisor(run: Run, threads: int, claim: int) -> None:
+    order = {"definition": asdict(run.definition), "inputs": run.inputs, "store": str(run.store)}
+    supervisor = subprocess.Popen(
+        [sys.executable, "-P", "-m", "ridgefuse.solvers.supervisor"],
+        env={**os.environ, SUPERVISOR_MARK: str(run.folder.resolve())},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        pass_fds=[claim],
+        start_new_session=True,
+    )
+    _, complaint = supervisor.communicate(json.dumps({**order, "threads": threads}))
+    if supervisor.returncode > 0:
+        raise RidgefuseError(complaint.strip())
+
+
+def _stop_supervisors(run: Run) -> None:
+    # Impatient users press Ctrl-C twice, which must not cut this short.
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        for supervisor in (supervisors := marked(SUPERVISOR_MARK, run.folder)):
+            supervisor.terminate()
+        if supervisors:
+            with run.claim(lambda: None):
+                pass
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def stop_if_hopeless(design: Sequence[Run]) -> None:
+    """Raise, with the solver's log, if enough of one solver's runs have failed and none has finished."""
+    failed = []
+    for run in design:
+        outcome = run.outcome()
+        if outcome.status == "finished":
+            return
+        if outcome.status == "failed":
+            failed.append(outcome)
+    if not failed or len(failed) < min(design[0].definition.give_up_after, len(design)):
+        return
+    message = f"All {len(failed)} solver runs so far have failed. The first: {failed[0].cause.rstrip('.')}."
+    if failed[0].folder and (log := failed[0].folder / LOG_FILE).exists():
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
+            message += f"\nThe end of {log}:\n{file.read().decode(errors='replace').rstrip() or '(empty)'}"
+    raise RidgefuseError(
+        f"{message}\nCorrect the solver, or run with --retry-failed if the cause lay elsewhere. "
+        "If many failures are normal, raise solver.give_up_after."
+    )

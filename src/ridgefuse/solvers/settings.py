@@ -1,0 +1,125 @@
+"""The `solver` block of a study's config."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+MOST_RUNS = 20_000
+
+
+class _Block(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class OutputPattern(_Block):
+    file: str = "solver.log"
+    """A text file that the solver writes in its run folder. By default, what the solver prints."""
+    pattern: str
+    """A regular expression whose one group is the number. The last match counts."""
+
+    @field_validator("pattern")
+    @classmethod
+    def _has_one_group(cls, pattern: str) -> str:
+        try:
+            groups = re.compile(pattern).groups
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        if groups != 1:
+            raise ValueError(r"put exactly one group around the number, as in 'stress = (\S+)'")
+        return pattern
+
+
+class Fidelity(_Block):
+    command: str | tuple[str, ...] | None = None
+    """The program and its arguments. `{name}` stands for an input, a constant or `threads`. No shell runs."""
+    function: str | None = None
+    """A Python function as `file.py:name` or `module:name`, called with the inputs as keywords."""
+    by_hand: str | None = None
+    """A name for a solver that you run elsewhere, through `export-design` and `import-results`."""
+    templates: tuple[str, ...] = ()
+    """Jinja templates, rendered into each run's folder without a final `.j2` or `.template`."""
+    files: tuple[str, ...] = ()
+    """Files and folders copied into each run's folder. Their content is part of the solver's identity."""
+    constants: dict[str, bool | int | float | str] = {}
+    """Fixed values, such as a mesh size, that are passed like inputs."""
+    read: dict[str, OutputPattern] = {}
+    """Where to find each output that is not in `outputs.json`."""
+    version: str | int | float | None = None
+    """Change this to set the stored runs aside after a change that no listed file shows."""
+    timeout: PositiveFloat | None = None
+    """Seconds after which a run is stopped and recorded as failed."""
+    threads: PositiveInt = 1
+    """Cores for one run."""
+    mem_mb: PositiveInt = 2000
+    """Memory for one run, in megabytes, as asked of a cluster."""
+    runs_per_job: PositiveInt = 1
+    """Runs that share one job, one after another. Raise it for runs of seconds on a cluster."""
+    give_up_after: PositiveInt = 5
+    """Stop the study once this many runs have failed and none has succeeded."""
+    cost: PositiveFloat = 1.0
+    """The cost of one run, in the units of `adapt.budget`."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if sum(bool(kind) for kind in (self.command, self.function, self.by_hand)) != 1:
+            raise ValueError("give exactly one of command, function and by_hand")
+        return self
+
+
+class CheapFidelity(Fidelity):
+    runs: int = Field(ge=3, le=MOST_RUNS)
+    """How many points of the design this fidelity solves."""
+
+
+class Adapt(_Block):
+    budget: PositiveFloat
+    """The most that the loop may spend on top of the first design: runs, unless costs are given."""
+    batch: PositiveInt = 4
+    """Runs proposed in each round."""
+    goal: Literal["improve", "minimise", "maximise"] = "improve"
+    """Improve the model everywhere, or seek the best value of `output`."""
+    output: str | None = None
+    """The output that the goal and the target refer to. By default, the study's first."""
+    limits: dict[str, tuple[float | None, float | None]] = {}
+    """Lower and upper limits on outputs, with null for an open side."""
+    target_error: PositiveFloat | None = None
+    """Stop once the cross-validated root-mean-square error, in the output's units, is at most this."""
+
+
+class Solver(Fidelity):
+    low_fidelity: tuple[CheapFidelity, ...] = ()
+    """Cheaper solvers, cheapest first. One that names no program takes the main solver's other keys."""
+    adapt: Adapt | None = None
+    """Go on choosing, solving and refitting after the first design."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pass_keys_down(cls, given: object) -> object:
+        if not isinstance(given, dict) or not isinstance(given.get("low_fidelity"), list | tuple):
+            return given
+        shared = {key: value for key, value in given.items() if key in Fidelity.model_fields}
+        return {**given, "low_fidelity": [_inherit(shared, level) for level in given["low_fidelity"]]}
+
+    @property
+    def fidelities(self) -> tuple[Fidelity, ...]:
+        """Every fidelity, cheapest first."""
+        return (*self.low_fidelity, self)
+
+
+def _inherit(shared: dict, level: object) -> object:
+    """A cheap level that names no program of its own is the main solver with some keys changed."""
+    if not isinstance(level, dict) or level.keys() & {"command", "function", "by_hand"}:
+        return level
+    merged = {**shared, **level}
+    if all(isinstance(block.get("constants"), dict) for block in (shared, level)):
+        merged["constants"] = {**shared["constants"], **level["constants"]}
+    return merged

@@ -1,0 +1,139 @@
+"""The process that starts one solver run, enforces its time limit and records how it ended.
+
+It has a session of its own, so a run that is under way outlives a killed workflow and is still recorded.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.solvers.definition import Definition, path_digest
+from ridgefuse.solvers.outputs import UnreadableOutput, read_output
+from ridgefuse.solvers.processes import SOLVER_MARK, SUPERVISOR_MARK, stop_solver
+from ridgefuse.solvers.rendering import fill_arguments, write_inputs
+from ridgefuse.solvers.store import LOG_FILE, Run
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SHUTDOWN_SECONDS = 1.0
+_PROBE_BYTES = 65_536
+
+
+def supervise(run: Run, threads: int, events: SimpleQueue[str]) -> None:
+    """Make one attempt, under a claim that the caller holds. A "stop" event leaves the run pending."""
+    definition = run.definition
+    for path, digest in definition.sources.items():
+        if path_digest(path) != digest:
+            raise RidgefuseError(f"{path} was changed while the study ran. Start the study again.")
+    for abandoned in run.unrecorded_attempts():
+        stop_solver(abandoned)
+    attempt = run.begin_attempt()
+    write_inputs(definition, run.point, threads, attempt)
+    before = _mentioned_digests(definition)
+    started = time.monotonic()
+    failure = _wait(_start(run, threads, attempt), attempt, definition.timeout, events)
+    if failure is None:
+        return
+    seconds = round(time.monotonic() - started, 3)
+    outputs = {}
+    for name in [] if failure else definition.outputs:
+        with suppress(UnreadableOutput):
+            outputs[name] = read_output(definition, name, attempt)
+    # JSON that parses is whole. Anything else may be the work of a full disk, and not of the solver.
+    if definition.patterns or len(outputs) < len(definition.outputs):
+        _require_free_space(attempt)
+    read = dict(before.items() & _mentioned_digests(definition).items())
+    run.record(attempt, outputs, failure=failure, seconds=seconds, read=read)
+
+
+def _mentioned_digests(definition: Definition) -> dict[str, str]:
+    return {path: str(path_digest(path)) for path in definition.mentioned if Path(path).is_file()}
+
+
+def _start(run: Run, threads: int, attempt: Path) -> subprocess.Popen[bytes]:
+    arguments = fill_arguments(run.definition.arguments, {"threads": threads, **run.point})
+    environment = {**os.environ, SOLVER_MARK: str(attempt.resolve()), "OMP_NUM_THREADS": str(threads)}
+    environment.pop(SUPERVISOR_MARK, None)
+    with (attempt / LOG_FILE).open("wb") as log:
+        try:
+            return subprocess.Popen(
+                arguments,
+                cwd=attempt,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            )
+        except OSError as error:
+            raise RidgefuseError(
+                f"The solver '{arguments[0]}' cannot be started: {error.strerror}. "
+                "Check solver.command, the PATH and that the program is executable."
+            ) from None
+
+
+def _wait(
+    solver: subprocess.Popen[bytes], attempt: Path, timeout: float | None, events: SimpleQueue[str]
+) -> str | None:
+    """Why the solver failed: empty if it did not, and None if it was told to stop."""
+
+    def announce_exit() -> None:
+        solver.wait()
+        events.put("exit")
+
+    threading.Thread(target=announce_exit, daemon=True).start()
+    try:
+        event = events.get(timeout=timeout)
+    except Empty:
+        event = "timeout"
+    code = solver.returncode
+    if event != "exit" or code != 0:
+        stop_solver(attempt)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(solver.pid, signal.SIGKILL)
+    if event != "exit":
+        return f"timed out after {timeout:g} s" if event == "timeout" else None
+    if abs(code) % 128 in (*STOP_SIGNALS, signal.SIGKILL) and not 0 < code < 128:
+        # A shutdown or a cancelled job may reach the solver just before it reaches us.
+        with suppress(Empty):
+            events.get(timeout=_SHUTDOWN_SECONDS)
+            return None
+    if code < 0:
+        return f"ended by signal {-code} ({signal.strsignal(-code)})"
+    return f"exit status {code}" if code else ""
+
+
+def _require_free_space(attempt: Path) -> None:
+    probe = attempt / ".free-space"
+    try:
+        probe.write_bytes(os.urandom(_PROBE_BYTES))
+    finally:
+        probe.unlink(missing_ok=True)
+
+
+def main() -> None:
+    events: SimpleQueue[str] = SimpleQueue()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: events.put("stop"))
+    order = json.load(sys.stdin)
+    run = Run(Definition(**order["definition"]), order["inputs"], Path(order["store"]))
+    try:
+        supervise(run, order["threads"], events)
+    except RidgefuseError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(
+            f"{run.folder} cannot be written: {error}. Free some disk space or check the permissions, "
+            "then start the study again. Finished runs are kept."
+        )
+
+
+if __name__ == "__main__":
+    main()
