@@ -44,7 +44,9 @@ def test_gradient_matches_finite_differences(shape, slope_rows, seed):
 def test_value_is_the_normal_density():
     likelihood, theta = random_problem("matern", 4, warped=False)
     data = likelihood.data
-    covariance = likelihood.kernel.gram(theta, data.sites)[0] + np.diag(data.noise_pattern @ np.exp(theta[-2:]))
+    covariance = likelihood.kernel.gram(theta, data.sites)[0] + np.diag(
+        data.noise_pattern @ np.exp(theta[-2:])
+    )
     assert likelihood(theta)[0] == pytest.approx(-multivariate_normal(cov=covariance).logpdf(data.targets))
 
 
@@ -65,7 +67,9 @@ def test_slope_covariances_are_derivatives_of_value_covariances(shape):
 def test_mean_gradient_matches_finite_differences(shape):
     process = condition(*random_problem(shape, 4)).process
     x = np.random.default_rng(1).uniform(-1, 1, (5, 3))
-    np.testing.assert_allclose(process.mean_gradient(x), central_difference(process.mean, x).T, rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(
+        process.mean_gradient(x), central_difference(process.mean, x).T, rtol=1e-5, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("slope_rows", [0, 4])

@@ -18,7 +18,9 @@ class Cokriging:
         chain = [(self.levels[0], x, 1.0)]
         for level in self.levels[1:]:
             below, below_inputs, _ = chain[-1]
-            probe = with_level_below(np.zeros((2, x.shape[1])), below.output.offset + below.output.scale * np.arange(2), below)
+            probe = with_level_below(
+                np.zeros((2, x.shape[1])), below.output.offset + below.output.scale * np.arange(2), below
+            )
             factor = float(np.diff(level.mean(probe))[0]) / below.output.scale
             chain = [(each, inputs, gain * factor**2) for each, inputs, gain in chain]
             chain.append((level, with_level_below(x, below.mean(below_inputs), below), 1.0))
@@ -27,7 +29,9 @@ class Cokriging:
     def predict(self, x: Array, noise: bool = True) -> tuple[Array, Array]:
         *lower, (top, top_inputs, _) = self._chain(x)
         mean, variance = top.predict(top_inputs, noise)
-        return mean, variance + sum(gain * level.predict(inputs, noise=False)[1] for level, inputs, gain in lower)
+        return mean, variance + sum(
+            gain * level.predict(inputs, noise=False)[1] for level, inputs, gain in lower
+        )
 
     def mean(self, x: Array) -> Array:
         return self.levels[-1].mean(self._chain(x)[-1][1])

@@ -22,7 +22,9 @@ def integrate_level(
 ) -> tuple[Array, Array]:
     """Mean and variance of `level` when the level below is normal with these `moments` (eq. 12)."""
     centre, spread = moments[0], np.sqrt(moments[1])
-    inverse_length = max(np.abs(term.scaling(level.theta[part])[-1]).max() for term, part in level.kernel.parts)
+    inverse_length = max(
+        np.abs(term.scaling(level.theta[part])[-1]).max() for term, part in level.kernel.parts
+    )
     rules = np.searchsorted(_NODE_LIMITS, spread * inverse_length / below.output.scale)
     mean, variance = np.empty(len(x)), np.empty(len(x))
     for rule in np.unique(rules):
@@ -67,7 +69,9 @@ class Nargp:
             paths = block.repeat(samples, axis=0)
             mean, variance = (each.repeat(samples) for each in self.levels[0].predict(block))
             for below, level in zip(self.levels, self.levels[1:], strict=False):
-                mean, variance = level.predict(with_level_below(paths, generator.normal(mean, variance**0.5), below))
+                mean, variance = level.predict(
+                    with_level_below(paths, generator.normal(mean, variance**0.5), below)
+                )
             means, variances = mean.reshape(-1, samples), variance.reshape(-1, samples)
             return np.stack([means.mean(axis=1), variances.mean(axis=1) + means.var(axis=1)])
 

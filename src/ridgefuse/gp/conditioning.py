@@ -42,13 +42,19 @@ def condition(likelihood: Likelihood, theta: Array, most_exact: int = MOST_EXACT
     return Conditioned(process, np.arange(data.rows), targets[: data.rows] - residual, variance)
 
 
-def _process(likelihood: Likelihood, theta: Array, sites: Sites, weights: Array, whitener: Array) -> GaussianProcess:
+def _process(
+    likelihood: Likelihood, theta: Array, sites: Sites, weights: Array, whitener: Array
+) -> GaussianProcess:
     noise = float(likelihood.noise_levels(theta)[0])
     output = likelihood.output(theta)
-    return GaussianProcess(likelihood.kernel, theta, sites, weights, np.ascontiguousarray(whitener), noise, output)
+    return GaussianProcess(
+        likelihood.kernel, theta, sites, weights, np.ascontiguousarray(whitener), noise, output
+    )
 
 
-def _whitener(likelihood: Likelihood, theta: Array, sites: Sites, noise: Array | float, jitter: float) -> Array:
+def _whitener(
+    likelihood: Likelihood, theta: Array, sites: Sites, noise: Array | float, jitter: float
+) -> Array:
     warped = likelihood.kernel.warped(theta, sites)
     try:
         return inverse_cholesky(likelihood.kernel.cross(theta, warped, warped), noise, jitter)
@@ -90,7 +96,9 @@ def _condition_sparsely(likelihood: Likelihood, theta: Array, inducing: Sites) -
             warped = kernel.warped(theta, part.data.sites)
             projected = blas.dtrmm(1.0, whitener, kernel.cross(theta, warped, warped_inducing).T, lower=1)
             prior = kernel.diagonal(theta, warped)
-            unexplained = np.maximum(prior - np.einsum("ij,ij->j", projected, projected), _SPARSE_JITTER * prior)
+            unexplained = np.maximum(
+                prior - np.einsum("ij,ij->j", projected, projected), _SPARSE_JITTER * prior
+            )
             noise = unexplained + part.data.noise_pattern @ part.noise_levels(theta)
             yield part, projected, noise, part.latent_targets(theta)[0]
 

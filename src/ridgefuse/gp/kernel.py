@@ -64,7 +64,9 @@ class Kernel:
             by_theta, by_sites = zip(*(each(weights) for each in pullbacks), strict=True)
             if self.bends is None:
                 return np.concatenate(by_theta)
-            by_bend = _bend_pullback(sum(by_sites), warped, *warp_sensitivity(sites.points, bend, points, slope))
+            by_bend = _bend_pullback(
+                sum(by_sites), warped, *warp_sensitivity(sites.points, bend, points, slope)
+            )
             return np.concatenate([*by_theta, by_bend @ self.bends])
 
         return matrix, pullback

@@ -25,7 +25,9 @@ def invert_lower(factor: Array) -> Array:
     inverse = np.zeros_like(factor, order="F")
     inverse[:half, :half] = first = invert_lower(factor[:half, :half])
     inverse[half:, half:] = second = invert_lower(factor[half:, half:])
-    inverse[half:, :half] = blas.dtrmm(-1.0, second, blas.dtrmm(1.0, first, factor[half:, :half], side=1, lower=1), lower=1)
+    inverse[half:, :half] = blas.dtrmm(
+        -1.0, second, blas.dtrmm(1.0, first, factor[half:, :half], side=1, lower=1), lower=1
+    )
     return inverse
 
 
@@ -80,7 +82,9 @@ class Likelihood:
             targets, slope, owner = self.latent_targets(theta)
         whitened = whitener @ targets
         weights = whitened @ whitener
-        value = 0.5 * whitened @ whitened - np.log(whitener.diagonal()).sum() + len(targets) * _HALF_LOG_TWO_PI
+        value = (
+            0.5 * whitened @ whitened - np.log(whitener.diagonal()).sum() + len(targets) * _HALF_LOG_TWO_PI
+        )
 
         # With M = K⁻¹ - weights weightsᵀ, the gradient is that of sum(M * K) / 2.
         sensitivity = blas.dger(-1.0, weights, weights, a=(whitener.T @ whitener).T, overwrite_a=1).T

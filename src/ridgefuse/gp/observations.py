@@ -49,7 +49,8 @@ class Observations:
         slope_rows = rows[rows < self.slope_shape[0]][:most_slope_rows]
         directions = self.sites.directions
         sites = Sites(
-            self.sites.points[rows], directions[slope_rows] if directions is not None and len(slope_rows) else None
+            self.sites.points[rows],
+            directions[slope_rows] if directions is not None and len(slope_rows) else None,
         )
         kept = self.positions(rows, slope_rows)
         return Observations(sites, self.targets[kept], self.noise_pattern[kept], self.output)

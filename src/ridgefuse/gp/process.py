@@ -18,7 +18,9 @@ _TRIANGLE_BAND = 96
 
 def in_blocks(compute: Callable[[Array], Array], x: Array, rows: int) -> Array:
     """`compute` on `rows` points at a time, joined along the last axis, so that memory stays bounded."""
-    return np.concatenate([compute(x[start : start + rows]) for start in range(0, len(x) or 1, rows)], axis=-1)
+    return np.concatenate(
+        [compute(x[start : start + rows]) for start in range(0, len(x) or 1, rows)], axis=-1
+    )
 
 
 @record("gaussian-process")
@@ -70,7 +72,9 @@ class GaussianProcess:
 
     def mean(self, x: Array) -> Array:
         """The first result of `predict`, at a fraction of the cost. Under an output warp it is the median."""
-        latent = in_blocks(lambda block: self.weights @ self._warped_and_cross(Sites(block))[1], x, self._block_rows)
+        latent = in_blocks(
+            lambda block: self.weights @ self._warped_and_cross(Sites(block))[1], x, self._block_rows
+        )
         return self.output.value_and_slope(latent)[0]
 
     def mean_gradient(self, x: Array) -> Array:
@@ -90,7 +94,9 @@ class GaussianProcess:
         sides = []
         for x in (left, right):
             warped, cross = self._warped_and_cross(Sites(x))
-            sides.append((warped, self._whitened(cross), self.output.value_and_slope(self.weights @ cross)[1]))
+            sides.append(
+                (warped, self._whitened(cross), self.output.value_and_slope(self.weights @ cross)[1])
+            )
         (left_sites, left_whitened, left_slope), (right_sites, right_whitened, right_slope) = sides
         latent = self.kernel.cross(self.theta, left_sites, right_sites) - left_whitened.T @ right_whitened
         return left_slope[:, None] * latent * right_slope

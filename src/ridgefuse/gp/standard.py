@@ -59,4 +59,6 @@ def fit_gp(x: Array, y: Array, settings: GpSettings, seed: int) -> GaussianProce
 def fit_linear(x: Array, y: Array) -> GaussianProcess:
     """Bayesian ridge regression, with the penalty and the noise chosen by evidence."""
     width = x.shape[1]
-    return fit_terms([axis_term("linear", width, scale_groups(width, ard=False))], x, y, GpSettings(restarts=2), 0)
+    return fit_terms(
+        [axis_term("linear", width, scale_groups(width, ard=False))], x, y, GpSettings(restarts=2), 0
+    )

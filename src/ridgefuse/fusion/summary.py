@@ -1,0 +1,25 @@
+"""What a fit tried, and what came of it."""
+
+from ridgefuse.records import record
+
+
+@record("candidate-score")
+class CandidateScore:
+    """`uses` is "high-fidelity rows", "reduction" or "cheap data". `rmse` is by leave-one-out."""
+
+    name: str
+    uses: str
+    weight: float
+    rmse: float
+
+
+@record("fit-summary")
+class FitSummary:
+    """`fusion_gain` is the leave-one-out MSE on high-fidelity rows alone, over that with fusion.
+
+    Only the method "auto" has candidates and a gain.
+    """
+
+    winner: str
+    candidates: tuple[CandidateScore, ...] = ()
+    fusion_gain: float | None = None

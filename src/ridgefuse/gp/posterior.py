@@ -1,0 +1,83 @@
+"""The posterior over hyperparameters: its mode, and Hamiltonian Monte Carlo draws around it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from ridgefuse.gp.likelihood import Likelihood
+from ridgefuse.gp.prior import Prior
+from ridgefuse.gp.search import Optimum, descend
+from ridgefuse.records import Array
+
+_FARTHEST_BEYOND_WALL = 3.0
+_HESSIAN_STEP = 1e-3
+_TARGET_ACCEPTANCE = 0.75
+_WARM_UP = 4
+
+
+@dataclass(frozen=True)
+class Posterior:
+    likelihood: Likelihood
+    prior: Prior
+
+    @property
+    def limits(self) -> Array:
+        return self.prior.bounds + _FARTHEST_BEYOND_WALL * np.array([-1, 1])
+
+    def __call__(self, theta: Array) -> tuple[float, Array]:
+        """The negative log density and its gradient."""
+        value, gradient = self.prior(theta)
+        if not value < 1e4:
+            return np.inf, gradient
+        data_value, data_gradient = self.likelihood(theta)
+        return value + data_value, gradient + data_gradient
+
+    def mode(self, start: Array, most_steps: int) -> Optimum:
+        return descend(self, start, self.prior.bounds, 3e-3, most_steps)
+
+    def frame(self, theta: Array) -> Array:
+        """Axes (p, p) in which the posterior near `theta` has about unit spread, and never more than the prior."""
+        gradient = self(theta)[1]
+        steps = _HESSIAN_STEP * np.eye(len(theta))
+        hessian = np.array([self(theta + step)[1] - gradient for step in steps]) / _HESSIAN_STEP
+        curvatures, axes = eigh((hessian + hessian.T) / 2, self.prior.precision)
+        return axes / np.sqrt(np.maximum(np.abs(curvatures), 0.7))
+
+    def polish(self, optimum: Optimum, frame: Array, most_steps: int) -> Optimum:
+        """Descend again in `frame`, where a narrow valley that stalled the first descent is round."""
+
+        def framed(position: Array) -> tuple[float, Array]:
+            value, gradient = self(optimum.theta + frame @ position)
+            return value, gradient @ frame
+
+        found = descend(
+            framed, np.zeros(len(frame)), np.outer(np.ones(len(frame)), [-30, 30]), 1e-2, most_steps
+        )
+        return Optimum(optimum.theta + frame @ found.theta, found.value)
+
+    def draws(
+        self, start: Array, frame: Array, count: int, leaps: int, generator: np.random.Generator
+    ) -> list[Array]:
+        """`count` states of a Hamiltonian chain from `start`, with a step size that adapts as it goes."""
+        theta, step, states = start, 0.6 * len(start) ** -0.25, []
+        value, gradient = self(theta)
+        for iteration in range(_WARM_UP + count):
+            momentum = generator.standard_normal(len(theta))
+            energy = value + 0.5 * momentum @ momentum
+            size = step * generator.uniform(0.7, 1.3)
+            moved, moved_gradient = theta, gradient
+            for _ in range(leaps):
+                momentum = momentum - 0.5 * size * moved_gradient @ frame
+                moved = moved + size * frame @ momentum
+                moved_value, moved_gradient = self(moved)
+                momentum = momentum - 0.5 * size * moved_gradient @ frame
+                error = moved_value + 0.5 * momentum @ momentum - energy
+                if not error < 20:
+                    break
+            acceptance = np.exp(-max(error, 0.0)) if error < 20 else 0.0
+            if generator.uniform() < acceptance:
+                theta, value, gradient = moved, moved_value, moved_gradient
+            step *= np.exp((acceptance - _TARGET_ACCEPTANCE) * 1.5 / np.sqrt(1 + iteration))
+            states.append(theta)
+        return states[_WARM_UP:]
