@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks import measure
 from benchmarks.formulas import ENGINEERING, HARDER
 from ridgefuse.records import Array
 from ridgefuse.seeds import derive_seed
 from ridgefuse.space.functions import Formula
 from ridgefuse.space.sampling import sample_cube
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = measure.SHARED / "data"
 TEST_ROWS = 1000
 NOISE_ROWS = 150
 
@@ -160,7 +160,7 @@ CASES = {case.name: case for case in [*COMPARED, *(noisy for noisy, _ in NOISE)]
 
 def relative_error(split: Split, mean: Array) -> float:
     """Test mean squared error over test variance."""
-    return float(np.mean((mean - split.y_test) ** 2) / np.var(split.y_test))
+    return measure.relative_error(split.y_test, mean)
 
 
 def coverage(split: Split, lower: Array, upper: Array) -> float:
