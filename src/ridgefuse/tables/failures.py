@@ -1,0 +1,63 @@
+"""Which runs failed: by a blank or text result, by a sentinel value, or by a status column."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.records import Array
+from ridgefuse.tables.names import name_lines, words
+from ridgefuse.tables.table import Table
+
+_FAILED_STATUS = re.compile(
+    r"\b(fail|error|diverg|crash|abort|time.?out|killed|cancel|(not?|un|non).?(converg|succe))", re.IGNORECASE
+)
+_STATUS_NAMES = {"status", "state", "outcome", "convergence"}
+_SUCCESS_NAMES = {"converged", "success", "succeeded", "successful"}
+_NINES = re.compile(r"-?9{3,}(\.9+)?")
+
+
+def is_status_name(name: str) -> bool:
+    return bool((_STATUS_NAMES | _SUCCESS_NAMES) & set(words(name)[-1:])) or words(name) == ["failed"]
+
+
+def failed_by_status(table: Table, column: str) -> Array:
+    """The rows that a column such as `status` or `converged` marks as failed."""
+    labels = [label.casefold() for label in table.labels(column)]
+    if words(column) == ["failed"]:
+        return np.isin(labels, ["true", "yes", "1"])
+    if words(column)[-1] in _SUCCESS_NAMES:
+        return np.isin(labels, ["false", "no", "0"])
+    return np.array([bool(_FAILED_STATUS.search(label.replace("_", " "))) for label in labels])
+
+
+def refuse_sentinels(table: Table, output: str, usable: Array, real_values: Sequence[float]) -> None:
+    """Stop if, among the `usable` rows, the output holds a value that looks like a code for failure."""
+    results = table.numbers(output)
+    values, counts = np.unique(results[usable], return_counts=True)
+    if len(values) < 4:
+        return
+    for index in {0, len(values) - 1, *np.flatnonzero(np.isin(values, (-1, -99, -999, -9999)))}:
+        value, count = float(values[index]), int(counts[index])
+        if value not in real_values and _is_sentinel(value, count, np.delete(values, index), counts.sum()):
+            text = repr(value).removesuffix(".0")
+            raise RidgefuseError(
+                f"{table.path}: '{output}' is exactly {text} in {count} row{'s' * (count > 1)} "
+                f"({name_lines(table.lines[usable & (results == value)])}), which looks like a code for a "
+                f"failed run. Add --failed-value={text} to leave them out, or --real-value={text} to fit them."
+            )
+
+
+def _is_sentinel(value: float, count: int, others: Array, rows: int) -> bool:
+    """`others` are the other distinct values."""
+    gap = np.abs(others - value).min() / np.ptp(others)
+    is_continuous = len(others) > 0.8 * (rows - count) and bool((others % 1).any())
+    if abs(value) >= 1e20 or _NINES.fullmatch(repr(value).removesuffix(".0")):
+        return gap > 1 or (count > 1 and is_continuous) or value < 0 <= others.min()
+    if value in (-1, -99):
+        return count > 1 and (others.min() >= 0 or gap > 0.5 or (count > 2 and is_continuous))
+    # Zero is often a true floor, so it must stand clear of the rest. Any other value must be round too.
+    if value == 0:
+        return count > 1 and gap > max(0.3, 5 / len(others))
+    return count > 1 and gap > 2 and value == float(f"{value:.1g}")

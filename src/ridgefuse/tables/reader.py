@@ -1,0 +1,51 @@
+"""The one reader of users' tables."""
+
+import re
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.tables.ansys import is_workbench, parse_workbench
+from ridgefuse.tables.delimited import find_separator, parse_lines
+from ridgefuse.tables.table import Table
+from ridgefuse.tables.workbook import read_workbook
+
+MAX_BYTES = 2 * 1024**3
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_HDF5_SIGNATURE = b"\x89HDF"
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(path: str | Path) -> Table:
+    """Read delimited text, a solver's export, a workbook or HDF5. The content decides, not the suffix."""
+    file = Path(path)
+    try:
+        return _read(file)
+    except RidgefuseError as error:
+        joint = ", " if str(error).startswith("line ") else ": "
+        raise RidgefuseError(f"{file}{joint}{error}") from error.__cause__
+
+
+def _read(path: Path) -> Table:
+    if not path.is_file():
+        raise RidgefuseError("no such file. Check the path of the table.")
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature == _HDF5_SIGNATURE:
+        from ridgefuse.tables.hdf5 import read_hdf5
+
+        return read_hdf5(path)
+    if path.stat().st_size > MAX_BYTES:
+        raise RidgefuseError(f"it is larger than {MAX_BYTES >> 30} GB. Split it into several files.")
+    return read_workbook(path) if signature in _WORKBOOK_SIGNATURES else _read_text(path)
+
+
+def _read_text(path: Path) -> Table:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100).best()
+    if decoded is None or "\0" in str(decoded):
+        raise RidgefuseError("it is not text in a known encoding. Save it as CSV in UTF-8, or as xlsx.")
+    lines = re.split(r"\r*\n|\r", str(decoded).rstrip("\x1a"))
+    if is_workbench(lines):
+        return parse_workbench(path, lines)
+    return parse_lines(path, lines, find_separator(lines))

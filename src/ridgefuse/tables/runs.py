@@ -1,0 +1,188 @@
+"""The inputs, outputs and gradients of the runs in a table, with an account of all that is left out."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.records import Array
+from ridgefuse.tables.failures import failed_by_status, is_status_name, refuse_sentinels
+from ridgefuse.tables.gradients import DEFAULT_PATTERNS, gradient_columns, pattern_columns
+from ridgefuse.tables.names import name_lines
+from ridgefuse.tables.roles import likely_results, unusable_reason
+from ridgefuse.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """The usable rows of a table. Numeric inputs are floats, and categorical ones are text."""
+
+    x: pd.DataFrame
+    y: pd.DataFrame
+    gradients: Mapping[str, Array]
+    """For each output that has any, (n, d) with NaN where a derivative is missing."""
+    table: Table
+    """The same rows, with all their columns."""
+    ignored: Mapping[str, str]
+    """Why each other column is not used."""
+    left_out: Mapping[int, str]
+    """Why each other row, named by its line, is not used."""
+
+    def describe(self, most: int = 12) -> list[str]:
+        """Sentences for the user, with at most `most` lines named for each reason."""
+        inputs = [f"{name}{' (categorical)' * (self.x[name].dtype.kind != 'f')}" for name in self.x]
+        account = [f"{self.table.path}: {len(self.x)} rows", *self.table.notes]
+        account += [f"Inputs ({len(inputs)}): {', '.join(inputs)}", f"Output: {', '.join(self.y)}"]
+        for reason in dict.fromkeys(self.ignored.values()):
+            names = [name for name, why in self.ignored.items() if why == reason]
+            account.append(
+                f"{'Used' if reason.startswith('gradient') else 'Ignored'} ({reason}): {', '.join(names)}"
+            )
+        for reason in dict.fromkeys(self.left_out.values()):
+            lines = [line for line, why in self.left_out.items() if why == reason]
+            account.append(
+                f"Left out {len(lines)} row{'s' * (len(lines) > 1)} ({reason}): {name_lines(lines, most)}"
+            )
+        return account
+
+
+def select_runs(
+    table: Table,
+    outputs: Sequence[str],
+    *,
+    inputs: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    gradients: str | None = None,
+    failed_values: Sequence[float] = (),
+    real_values: Sequence[float] = (),
+) -> Runs:
+    """The runs in which every input and output has a value.
+
+    Without `inputs` the roles are worked out, and unclear roles are an error that gives the line to confirm.
+    An output that looks like a code for failure is an error, unless `failed_values` or `real_values` has it.
+    """
+    results = table.columns(outputs)
+    ignored = dict.fromkeys(table.columns(ignore), "as asked")
+    patterns = (gradients,) if gradients else DEFAULT_PATTERNS
+    statuses = [n for n in table.names if is_status_name(n) and n not in ignored and n not in results]
+    left_out = _failed_runs(table, results, statuses, failed_values, real_values)
+    if inputs is None:
+        derived = [n for pattern in patterns for y in results for n in pattern_columns(table, pattern, y)]
+        skipped = [*results, *ignored, *derived]
+        chosen, reasons = _detect_inputs(table, results, [n for n in table.names if n not in skipped])
+        ignored |= reasons
+    else:
+        chosen = [name for name in table.columns([*outputs, *inputs])[len(outputs) :] if name not in ignored]
+    for name in chosen:
+        gaps = table.labels(name) == "" if table.is_text(name) else np.isnan(table.numbers(name))
+        left_out = _reasons(table, name, gaps) | left_out
+    kept = table.take(~np.isin(np.arange(len(table.frame)), list(left_out)))
+    if kept.frame.empty or not chosen:
+        raise RidgefuseError(f"{table.path}: no row has an output and all its inputs. Check --inputs.")
+    found = {y: _gradients(kept, patterns, y, chosen, list(ignored), bool(gradients)) for y in results}
+    ignored |= {name: f"gradient of {y}" for y in results for name in found[y].values()}
+    ignored |= {n: "not among the inputs" for n in table.names if n not in (*ignored, *chosen, *results)}
+    return Runs(
+        pd.DataFrame({n: kept.labels(n) if table.is_text(n) else kept.numbers(n) for n in chosen}),
+        pd.DataFrame({name: kept.numbers(name) for name in results}),
+        {y: _gradient_matrix(kept, chosen, found[y]) for y in results if found[y]},
+        kept,
+        ignored,
+        {int(table.lines[row]): left_out[row] for row in sorted(left_out)},
+    )
+
+
+def matching_runs(
+    table: Table, like: Runs, *, failed_values: Sequence[float] = (), real_values: Sequence[float] = ()
+) -> Runs:
+    """The runs of another fidelity, under the names and in the order of the columns of `like`."""
+    inputs, outputs = list(like.x), list(like.y)
+    for name in (*inputs, *outputs):
+        units = {like.table.unit(name), table.unit(table.column(name))} - {""}
+        if len(units) > 1:
+            raise RidgefuseError(
+                f"'{name}' has different units in {table.path} and {like.table.path}. Convert one of them."
+            )
+    runs = select_runs(table, outputs, inputs=inputs, failed_values=failed_values, real_values=real_values)
+    x = runs.x.set_axis(inputs, axis=1)
+    for name in inputs:
+        x[name] = (
+            runs.table.labels(name) if like.x[name].dtype.kind != "f" else runs.table.matrix([name])[:, 0]
+        )
+    return replace(runs, x=x, y=runs.y.set_axis(outputs, axis=1), gradients={})
+
+
+def _reasons(table: Table, column: str, rows: Array) -> dict[int, str]:
+    return {int(row): f"{column} is {table.describe_cell(column, row)}" for row in np.flatnonzero(rows)}
+
+
+def _failed_runs(
+    table: Table,
+    outputs: Sequence[str],
+    statuses: Sequence[str],
+    failed_values: Sequence[float],
+    real_values: Sequence[float],
+) -> dict[int, str]:
+    failed: dict[int, str] = {}
+    for name in outputs:
+        values = table.numbers(name)
+        if np.isnan(values).all():
+            raise RidgefuseError(
+                f"{table.path}: the output '{name}' holds no numbers; line {table.lines[0]} is "
+                f"{table.describe_cell(name, 0)}. Choose a numeric column."
+            )
+        failed = _reasons(table, name, np.isnan(values) | np.isin(values, failed_values)) | failed
+    for name in statuses:
+        failed = _reasons(table, name, failed_by_status(table, name)) | failed
+    for name in outputs:
+        refuse_sentinels(table, name, ~np.isin(np.arange(len(table.frame)), list(failed)), real_values)
+    return failed
+
+
+def _detect_inputs(table: Table, outputs: list[str], others: list[str]) -> tuple[list[str], dict[str, str]]:
+    ignored = {name: why for name in others if (why := unusable_reason(table, name))}
+    if table.joined:
+        sides = {name in table.joined for name in outputs}
+        beside = [name for name in others if {name in table.joined} == sides]
+        ignored = dict.fromkeys(beside, "in the file of results") | ignored
+    candidates = [name for name in others if name not in ignored]
+    if not candidates:
+        reasons = "".join(f" '{name}' is {why}." for name, why in ignored.items())
+        raise RidgefuseError(
+            f"{table.path}: no column is left as an input.{reasons} Name them with --inputs."
+        )
+    if results := likely_results(table, outputs, candidates):
+        evidence = "".join(
+            f"\n  {', '.join(name for name in results if results[name] == why)}: {why}"
+            for why in dict.fromkeys(results.values())
+        )
+        likely = [name for name in candidates if name not in results] or candidates
+        raise RidgefuseError(
+            f"{table.path}: some columns may be results rather than inputs, and would flatter the model."
+            f"{evidence}\nCheck this list of inputs, and add it to the command:\n"
+            f"  --inputs {shlex.quote(','.join(likely))}"
+        )
+    return candidates, ignored
+
+
+def _gradients(
+    table: Table, patterns: Sequence[str], output: str, inputs: list[str], ignored: list[str], required: bool
+) -> dict[str, str]:
+    for pattern in patterns:
+        found = gradient_columns(table, pattern, output, inputs)
+        if usable := {name: column for name, column in found.items() if column not in (*ignored, *inputs)}:
+            return usable
+    if required:
+        raise RidgefuseError(
+            f"{table.path}: no column matches the gradient pattern '{patterns[0]}' for '{output}'. "
+            f"Write it with {{output}}, {{input}} or {{index}}, as in '{DEFAULT_PATTERNS[0]}'."
+        )
+    return {}
+
+
+def _gradient_matrix(table: Table, inputs: Sequence[str], columns: Mapping[str, str]) -> Array:
+    missing = np.full(len(table.frame), np.nan)
+    return np.column_stack([table.numbers(columns[name]) if name in columns else missing for name in inputs])
