@@ -43,7 +43,7 @@ def level_set_samples(x: Array, gradients: Array) -> tuple[Array, Array]:
 
 @contextmanager
 def _single_threaded_torch() -> Iterator[Any]:
-    """torch on one thread, which is fastest for tensors this small and gives one result on any machine size."""
+    """torch on one thread, which is fastest for tensors this small and does not vary with the cores."""
     try:
         import torch
     except ImportError as error:
@@ -60,7 +60,7 @@ def _single_threaded_torch() -> Iterator[Any]:
 
 
 def _loss_function(torch: Any, x: Array, gradients: Array, shears: int) -> Callable[[Any], Any]:
-    """The gradients' size along the inverse Jacobian's normalised inactive columns, plus the determinant term."""
+    """The gradients' size along the inverse Jacobian's unit inactive columns, and a determinant term."""
 
     def tensor(array: Array) -> Any:
         return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32)

@@ -32,9 +32,10 @@ class PaperGp:
     @cached_property
     def gpy(self) -> Any:
         inputs = self.x.shape[1] - self.fused
-        kernel = emukit_kernels(2, inputs, self.ard)[1] if self.fused else None
-        model = gpy_regression(self.x, self.y, self.ard, kernel)
-        model[:] = self.parameters
+        with seeded_and_silent(0):
+            kernel = emukit_kernels(2, inputs, self.ard)[1] if self.fused else None
+            model = gpy_regression(self.x, self.y, self.ard, kernel)
+            model[:] = self.parameters
         return model
 
     def predict(self, x: Array, noise: bool = True) -> tuple[Array, Array]:
