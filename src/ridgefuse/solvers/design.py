@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 
 from ridgefuse.seeds import derive_seed
 from ridgefuse.solvers.definition import Point
-from ridgefuse.space.sampling import sample_cube
+from ridgefuse.space.sampling import Design, sample_cube
 
 _DIGITS = 6
 
 
-def design_points(bounds: Mapping[str, Sequence[float]], count: int, seed: int) -> list[Point]:
-    """A Sobol design. A larger one starts with the smaller, in whatever order the inputs are listed."""
+def design_points(
+    bounds: Mapping[str, Sequence[float]], design: Design, count: int, seed: int
+) -> list[Point]:
+    """A larger `sobol` or `random` design starts with the smaller, whatever the order of the inputs."""
     names = sorted(bounds)
-    unit = (sample_cube("sobol", count, len(names), derive_seed("solver design", seed)) + 1) / 2
+    unit = (sample_cube(design, count, len(names), derive_seed("solver design", seed)) + 1) / 2
     spans = [(name, names.index(name), low, high) for name, (low, high) in bounds.items()]
     return [
         {name: shorten(low + row[column] * (high - low), low, high) for name, column, low, high in spans}

@@ -1,7 +1,8 @@
 """The `solver` block of a study's config."""
 
 import re
-from typing import Literal, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -100,6 +101,16 @@ class Solver(Fidelity):
     """Cheaper solvers, cheapest first. One that names no program takes the main solver's other keys."""
     adapt: Adapt | None = None
     """Go on choosing, solving and refitting after the first design."""
+
+    _folder: Path = Path()
+
+    def model_post_init(self, context: Any) -> None:
+        self._folder = Path((context or {}).get("folder", "")).absolute()
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start: the config's folder."""
+        return self._folder
 
     @model_validator(mode="before")
     @classmethod
