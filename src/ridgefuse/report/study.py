@@ -1,0 +1,152 @@
+"""The report of a study, and the report that gathers figures from several."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ridgefuse.figures.canvas import save_figure
+from ridgefuse.figures.study import PLOTS, curve, panel_figure, table_figure
+from ridgefuse.figures.subspace import activity_figure, summary_figure
+from ridgefuse.report.page import Block, Finding, Grid, Picture, Section, write_page
+from ridgefuse.studies.models import fidelity
+from ridgefuse.studies.summary import StudyResult
+
+_MOST_TABLE_ROWS = 120
+_LEAST_COVERAGE = 0.85
+
+
+def _picture(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
+    """Saves the figure as PNG and PDF."""
+    png, pdf = (folder / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf"))
+    save_figure(figure, png)
+    figure.set_layout_engine("none")  # Laid out by the first drawing, which is half of the cost.
+    save_figure(figure, pdf)
+    return Picture(png.read_bytes(), caption)
+
+
+def _means(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    columns = {
+        "Mean R²": ("r2", "mean"),
+        "Least R²": ("r2", "min"),
+        "Greatest R²": ("r2", "max"),
+        "RMSE": ("rmse", "mean"),
+        "Inside the 95% interval": ("coverage95", "mean"),
+        "Scored on": ("scored_on", "first"),
+    }
+    return scores.groupby([*by, "model"], sort=False).agg(**columns).reset_index()
+
+
+def _grid(frame: pd.DataFrame, caption: str) -> Grid:
+    cut = f" The first {_MOST_TABLE_ROWS} rows; scores.csv has all." * (len(frame) > _MOST_TABLE_ROWS)
+    return Grid(list(frame), frame.head(_MOST_TABLE_ROWS).to_numpy(object).tolist(), caption + cut)
+
+
+def _cell(result: StudyResult) -> str:
+    return ", ".join(f"{name} {value}" for name, value in result.shown.items())
+
+
+def verdict(result: StudyResult) -> Finding:
+    ranked = _means(result.along(), []).sort_values("RMSE")
+    best, coverage = ranked.iloc[0], ranked["Inside the 95% interval"].iloc[0]
+    others = "; ".join(f"{row.model} {row.RMSE:.3g}" for row in ranked.iloc[1:].itertuples())
+    return Finding(
+        f"{result.output}: {best['model']} has the lowest error, RMSE {best['RMSE']:.3g} (R² {best['Mean R²']:.4f}).",
+        f"At {_cell(result)}, scored on {best['Scored on']}. Its 95% intervals hold {coverage:.0%} of the runs."
+        + (f" RMSE of the others: {others}." if others else ""),
+        "good" if coverage >= _LEAST_COVERAGE and best["Mean R²"] > 0.5 else "warning",
+    )
+
+
+def _study_figures(result: StudyResult, leave_out: bool) -> Iterator[tuple[str, Figure, str]]:
+    def row(*plots: str) -> Figure:
+        return panel_figure([(PLOTS[plot], result, ()) for plot in plots])
+
+    for setting in result.swept:
+        panels = [(partial(curve, setting=setting, as_error=flag), result, ()) for flag in (False, True)]
+        name = "learning_curve" if setting == "n_high" else f"sweep_{setting}"
+        yield name, panel_figure(panels), f"Scores against {setting}: the mean and the range of the repeats."
+    models, cell = list(dict.fromkeys(result.columns["model"])), _cell(result)
+    panels = [(PLOTS["predictions"], result, [model]) for model in models]
+    yield "predictions", panel_figure(panels), f"Predicted against true on held-out rows, at {cell}."
+    if "validation_r2" in result.columns:
+        yield "validation", row("validation"), f"The choice among the repeats, at {cell}."
+    if leave_out:
+        caption = "How the score moves as test rows are dropped: mean, standard deviation and range."
+        yield "test_leave_out", row("leave-one-out", "leave-two-out"), caption
+    if (subspace := result.subspace) is not None:
+        caption = f"The active subspace of the first repeat at {cell}, with bootstrap ranges."
+        yield "subspace", row("eigenvalues", "summary"), caption
+        space, train, synthetic = result.train.space, result.train, result.synthetic
+        names = [name for name, group in zip(space.names, space.groups, strict=True) for _ in group]
+        yield "activity", activity_figure(subspace, names, synthetic=synthetic), "The inputs that drive it."
+        if subspace.dimension > 1:
+            plane = summary_figure(subspace.transform(train.x), train.y, result.output, synthetic=synthetic)
+            yield "summary_2d", plane, "The output over the first two active variables."
+
+
+def write_study_report(folder: Path, results: Sequence[StudyResult], leave_out: bool) -> None:
+    sections = [Section("Verdict", [verdict(result) for result in results])]
+    for number, result in enumerate(results, start=1):
+        # An output's name is the user's text, so files carry its number.
+        prefix = f"output{number}_" * (len(results) > 1)
+        blocks: list[Block] = [
+            _picture(figure, folder, prefix + name, caption)
+            for name, figure, caption in _study_figures(result, leave_out)
+        ]
+        blocks.append(_grid(_means(result.scores, list(result.shown)), "Scores over the repeats."))
+        sections.append(Section(result.output, [*blocks, *result.notes]))
+    synthetic = any(result.synthetic for result in results)
+    write_page(folder / "report.html", f"Study {results[0].name}", sections, synthetic=synthetic)
+
+
+def timing_table(sized: Sequence[tuple[StudyResult, int]]) -> pd.DataFrame:
+    """Processor seconds of each study's first fused model and of its high-fidelity GP, at the given size."""
+    rows = []
+    for result, size in sized:
+        scores = result.along("n_high").query("n_high == @size")
+        means = scores.groupby("model", sort=False).mean(numeric_only=True)
+        model = next((name for name in means.index if fidelity(name) == "MF"), means.index[0])
+        rows.append(
+            {
+                "Study": result.name + " (synthetic)" * result.synthetic,
+                "Model": model,
+                "HF rows": size,
+                "Training (s)": means["train_seconds"][model],
+                "Test rows": int(means["test_rows"][model]),
+                "Prediction (s)": means["predict_seconds"][model],
+                "HF prediction (s)": means["predict_seconds"].get("gp", float("nan")),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def write_gathered_report(
+    folder: Path,
+    title: str,
+    figures: Sequence[Mapping[str, Any]],
+    results: Mapping[str, StudyResult],
+    timings: pd.DataFrame,
+) -> None:
+    pictures: list[Block] = []
+    for figure in figures:
+        panels = [
+            (PLOTS[panel["plot"]], results[panel["study"]], panel["models"]) for panel in figure["panels"]
+        ]
+        pictures.append(
+            _picture(panel_figure(panels, titled=True), folder, figure["name"], figure["caption"])
+        )
+    sections = [Section("Figures", pictures)]
+    synthetic = any(result.synthetic for result in results.values())
+    if not timings.empty:
+        caption = "Processor time on one thread, as the mean of the repeats."
+        _picture(table_figure(timings, synthetic=synthetic), folder, "timings", caption)
+        sections.append(Section("Times", [_grid(timings, caption)]))
+    sections += [
+        Section(f"Scores of {name}", [_grid(_means(result.along(), []), f"At {_cell(result)}.")])
+        for name, result in results.items()
+    ]
+    write_page(folder / "report.html", title, sections, synthetic=synthetic)

@@ -1,0 +1,64 @@
+"""How well a fitted model predicts rows that it has not seen."""
+
+import time
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ridgefuse.records import Array
+from ridgefuse.studies.rows import Fitted, Rows
+
+KEPT_PREDICTIONS = 1000
+_NORMAL_95 = 1.959964
+
+
+def r_squared(truth: Array, mean: Array) -> Array:
+    """R² along the last axis. It is NaN where the truth does not vary."""
+    spread = np.var(truth, axis=-1)
+    return 1 - np.mean((truth - mean) ** 2, axis=-1) / np.where(spread > 0, spread, np.nan)
+
+
+def leave_out_scores(truth: Array, mean: Array, dropped: int) -> Array:
+    """R² of the test set without each choice of `dropped` rows. Nothing is refitted."""
+    left_out = np.array(list(combinations(range(len(truth)), dropped)))
+    centred = truth - truth.mean()
+    errors, sums, squares = (
+        terms.sum() - terms[left_out].sum(axis=1) for terms in ((truth - mean) ** 2, centred, centred**2)
+    )
+    return 1 - errors / (squares - sums**2 / (len(truth) - dropped))
+
+
+def _predict(model: Any, x: Array, samples: int | None, seed: int) -> tuple[Array, Array]:
+    return model.monte_carlo(x, samples, seed) if samples else model.predict(x)
+
+
+def score(
+    fits: Sequence[Fitted],
+    tests: Sequence[Rows],
+    validation: Rows | None = None,
+    monte_carlo_samples: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Scores of the pooled predictions of each fit for its test rows: one pair, or one for each fold."""
+    started = time.process_time()
+    pairs = zip(fits, tests, strict=True)
+    mean, variance = np.hstack(
+        [_predict(fit.model, test.x, monte_carlo_samples, seed) for fit, test in pairs]
+    )
+    seconds = time.process_time() - started
+    truth = np.concatenate([test.y for test in tests])
+    scores = {
+        "r2": float(r_squared(truth, mean)),
+        "rmse": float(np.sqrt(np.mean((truth - mean) ** 2))),
+        "coverage95": float(np.mean(np.abs(truth - mean) <= _NORMAL_95 * np.sqrt(variance))),
+        "train_rows": fits[0].rows,
+        "test_rows": len(truth),
+        "train_seconds": float(np.mean([fit.seconds for fit in fits])),
+        "predict_seconds": seconds,
+        "predictions": np.stack([truth, mean])[:, :KEPT_PREDICTIONS],
+    }
+    if validation is not None:
+        scores["validation_r2"] = float(r_squared(validation.y, fits[0].model.mean(validation.x)))
+    return scores

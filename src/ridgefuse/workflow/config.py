@@ -1,0 +1,174 @@
+"""Reads a config file and reports all that is wrong with it, before any job starts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import yaml
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
+
+from ridgefuse.errors import RidgefuseError, nearest_hint
+from ridgefuse.workflow.section import Section, Several
+from ridgefuse.workflow.study_config import Study
+
+
+def _folder_name(name: str) -> str:
+    if not name[:1].isalnum() or not all(letter.isalnum() or letter in "_-." for letter in name):
+        raise ValueError("a name becomes a folder, so use letters, digits, '_', '-' and '.'")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_folder_name)]
+Plot = Literal[
+    "curve", "errors", "scores", "surfaces", "summary", "correlation", "eigenvalues", "predictions",
+    "leave-out-curve", "leave-one-out", "leave-two-out", "validation",
+]  # fmt: skip
+
+
+class Panel(Section):
+    """One plot of a study."""
+
+    study: str = Field(description="The study's name.")
+    plot: Plot = Field(description="What is drawn. docs/studies.md describes each plot.")
+    models: Several[str] = Field((), description="The models drawn. All by default.")
+
+
+class ReportFigure(Section):
+    caption: str = Field("", description="The text under the figure.")
+    panels: Several[Panel] = Field(min_length=1, description="From left to right.")
+
+
+class Report(Section):
+    """A report that gathers figures from several studies."""
+
+    title: str = Field(description="Its heading.")
+    figures: dict[Name, ReportFigure] = Field(
+        {}, description="Each is saved as `figures/<name>.png` and `.pdf`."
+    )
+    timings: dict[str, int] = Field({}, description="A table of times: for each study, the `n_high` to show.")
+
+
+class Config(Section):
+    """Each entry writes a folder `results/<name>`."""
+
+    studies: dict[Name, Study] = Field({}, description="Studies by name.")
+    reports: dict[Name, Report] = Field({}, description="Reports across studies, by name.")
+
+    @property
+    def names(self) -> list[str]:
+        return [name for _, section in self for name in section]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [name.casefold() for name in self.names]
+        if not names:
+            raise ValueError("there is nothing to run. `ridgefuse init DIR` writes an example")
+        if repeated := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"'{repeated.pop()}' names two entries, which would share a folder. Rename one")
+        for name, report in self.reports.items():
+            if problem := next(_report_problems(report, self.studies), None):
+                raise ValueError(f"the report '{name}' {problem}")
+        return self
+
+
+def _report_problems(report: Report, studies: dict[str, Study]) -> Iterator[str]:
+    for name in report_studies(report):
+        if name not in studies:
+            yield f"names no study: '{name}'. {nearest_hint(name, studies)}"
+    for name, size in report.timings.items():
+        if size not in studies[name].n_high:
+            yield f"times {size} rows, which is no 'n_high' of '{name}'"
+    for panel in (panel for figure in report.figures.values() for panel in figure.panels):
+        study = studies[panel.study]
+        for model in set(panel.models) - set(study.models):
+            yield f"draws '{model}', which '{panel.study}' does not score. {nearest_hint(model, study.models)}"
+        if panel.plot.startswith("leave") and not study.test_leave_out:
+            yield f"draws '{panel.plot}', so '{panel.study}' needs 'test_leave_out: true'"
+
+
+def report_studies(report: Report) -> list[str]:
+    drawn = [panel.study for figure in report.figures.values() for panel in figure.panels]
+    return list(dict.fromkeys([*drawn, *report.timings]))
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which plain YAML would resolve silently in favour of the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in names[:place]:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    """The config sections that a field's type can hold."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from sections_in(argument)
+
+
+def _valid_keys(place: tuple[int | str, ...]) -> list[str]:
+    section: type[BaseModel] = Config
+    steps = iter(place)
+    for step in steps:
+        if field := section.model_fields.get(str(step)):
+            section = next(sections_in(field.annotation), section)
+            if getattr(field.annotation, "__origin__", None) is dict:
+                next(steps, None)  # The user's name for an entry.
+    return list(section.model_fields)
+
+
+def _problems(error: ValidationError, content: Any) -> Iterator[str]:
+    """One line for each wrong value. Where a value may take several forms, they share the line."""
+    by_place: dict[str, list[str]] = {}
+    for problem in error.errors():
+        place, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            message = f"unknown key. {nearest_hint(str(place[-1]), _valid_keys(place[:-1]))}"
+        elif problem["type"] == "missing":
+            message = f"'{place[-1]}' is missing"
+        elif problem["type"] == "too_short" and problem["input"]:
+            continue  # Follows from an item's own error.
+        elif problem["type"] == "model_type":
+            message = "expected indented 'key: value' lines"
+        elif problem["type"] != "value_error" and isinstance(problem["input"], str | int | float):
+            message = f"{message}, not {problem['input']!r}"
+        by_place.setdefault(_written_path(place, content), []).append(message.rstrip("."))
+    for path, messages in by_place.items():
+        line = "; or: ".join(dict.fromkeys(messages))
+        yield f"  {path or 'top level'}: {line}{'' if line.endswith('?') else '.'}"
+
+
+def _written_path(place: tuple[int | str, ...], content: Any) -> str:
+    """The steps of pydantic's path that stand in the file. The others name types."""
+    steps = []
+    for step in place:
+        if isinstance(content, dict) and step in content:
+            steps.append(str(step))
+            content = content[step]
+        elif isinstance(content, list) and isinstance(step, int) and step < len(content):
+            content = content[step]
+    return ".".join(steps)
+
+
+def load_config(path: str | Path, data: str | Path | None = None) -> Config:
+    """The validated config. Paths in it start from its folder; those of tables from `data`, if given."""
+    path = Path(path)
+    if not path.is_file():
+        raise RidgefuseError(f"There is no config file {path}. `ridgefuse init .` writes one.")
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+        folders = {"folder": path.parent, "data": Path(data or path.parent)}
+        return Config.model_validate(content or {}, context=folders)
+    except yaml.YAMLError as error:
+        raise RidgefuseError(
+            f"{path} is not valid YAML (save it as UTF-8, indent with spaces): {error}"
+        ) from None
+    except ValidationError as error:
+        raise RidgefuseError("\n".join([f"{path} needs changes:", *_problems(error, content)])) from None

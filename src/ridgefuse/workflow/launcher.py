@@ -1,0 +1,50 @@
+"""Starts Snakemake on the packaged workflow, in this process and in the current folder."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ridgefuse.workflow.config import load_config
+from ridgefuse.workflow.tasks import report_path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def workflow_root() -> Path:
+    """The folder of the Snakefile: inside the installed package, or else the checkout."""
+    return _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Drops the lines that Snakemake prints around every job, and keeps its count of finished steps."""
+    routine = (
+        str(getattr(record, "event", "")).lower().endswith(("job_started", "job_finished", "resources_info"))
+    )
+    return not (routine or str(record.msg).startswith(("Select jobs", "Touching output")))
+
+
+def launch(config: Path, *, profile: str, options: Sequence[str], values: Mapping[str, Any]) -> None:
+    """Run the workflow, then say where the reports are. `values` reach the Snakefile as its config."""
+    settings = load_config(config, values.get("data"))  # Fails before the slow import of Snakemake.
+    from snakemake.cli import main
+    from snakemake.logging import logger
+
+    if "--verbose" not in options:
+        logger.addFilter(_is_news)
+    shipped = workflow_root() / "workflow" / "profiles" / profile
+    given = {name: value for name, value in {"file": str(config), **values}.items() if value}
+    arguments = [
+        *("--config", *(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())),
+        *("--quiet", "rules", "host", "reason"),
+        *("--snakefile", str(workflow_root() / "Snakefile")),
+        *("--profile", str(shipped) if shipped.is_dir() and not Path(profile).is_dir() else profile),
+    ]
+    try:
+        main([*arguments, *options])
+    except SystemExit as end:
+        if end.code or "--dry-run" in options:
+            raise
+    for path in filter(Path.is_file, map(report_path, settings.names)):
+        print(f"Report: {path.resolve()}")

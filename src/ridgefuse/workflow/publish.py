@@ -1,0 +1,53 @@
+"""The last step of a plan: the files that people read, under names that never change."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from ridgefuse.report.study import timing_table, write_gathered_report, write_study_report
+from ridgefuse.storage.atomic import write_text
+from ridgefuse.studies.summary import TIMING_COLUMNS, StudyResult
+from ridgefuse.surrogate.model import Surrogate, SurrogateSet
+from ridgefuse.tables.writer import write_table
+
+
+def publish_study(
+    folder: str, settings: Mapping[str, Any], results: Sequence[StudyResult], models: Sequence[Surrogate] = ()
+) -> None:
+    home = Path(folder)
+    scores = pd.concat(
+        [result.scores.assign(output=result.output, synthetic=result.synthetic) for result in results]
+    )
+    # Times differ from run to run, so they stay out of scores.csv.
+    write_table(scores.drop(columns=TIMING_COLUMNS), home / "scores.csv")
+    write_table(
+        scores[["model", *results[0].shown, "repeat", "output", *TIMING_COLUMNS]], home / "timings.csv"
+    )
+    write_text(
+        home / "settings.yaml", yaml.safe_dump(dict(settings), sort_keys=False, default_flow_style=None)
+    )
+    if models:
+        (SurrogateSet({model.output: model for model in models}) if len(models) > 1 else models[0]).save(
+            home / "model.h5"
+        )
+    else:
+        (home / "model.h5").unlink(missing_ok=True)
+    write_study_report(home, results, settings["test_leave_out"])
+
+
+def publish_report(
+    folder: str,
+    title: str,
+    figures: Sequence[Mapping[str, Any]],
+    timings: Sequence[tuple[str, int]],
+    results: Sequence[StudyResult],
+) -> None:
+    by_name = {result.name: result for result in results}
+    times = timing_table([(by_name[study], size) for study, size in timings])
+    if timings:
+        write_table(times, Path(folder) / "timings.csv")
+    (Path(folder) / "figures").mkdir(parents=True, exist_ok=True)
+    write_gathered_report(Path(folder), title, figures, by_name, times)

@@ -1,0 +1,174 @@
+"""Where a study's rows come from, and how they are split: a built-in function, or tables."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.workflow.cells import Split, seed_of, stage
+from ridgefuse.workflow.study_config import CheapTable, Study
+from ridgefuse.workflow.tasks import Task
+
+_FUNCTION_TEST_ROWS = 2000
+_FEWEST_TEST_ROWS = 10
+_FEWEST_ROWS = 3
+
+
+@dataclass(frozen=True)
+class SolvedTables:
+    """The tables that a study's solver has produced. `low` has the cheapest first."""
+
+    high: Path
+    low: tuple[Path, ...] = ()
+    test: Path | None = None
+
+
+def _split(settings: Any, train: Task, test: Task, validation: Task | None, **fields: Any) -> Split:
+    joined = validation and settings.baselines_use_validation
+    baseline = stage("design", "design:join", first=train, second=validation) if joined else train
+    return Split(train, test, validation, baseline, **fields)
+
+
+class FunctionSource:
+    synthetic = True
+    task = None
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def size(self, settings: Any) -> int:
+        return int(settings.n_high)
+
+    def _sample(self, design: str, count: int, seed: int, **more: Any) -> Task:
+        return stage(
+            "design", "design:sample_function", name=self.name, design=design, count=count, seed=seed, **more
+        )
+
+    def splits(self, settings: Any, repeat: int) -> list[Split]:
+        draw, design, root = repeat * settings.redraw, settings.design or "lhs", settings.seed
+        train = self._sample(design, settings.n_high, seed_of(root, "train", draw), gradients=True)
+        test = self._sample("lhs", settings.n_test or _FUNCTION_TEST_ROWS, seed_of(root, "test"))
+        count = settings.n_validation
+        validation = self._sample(design, count, seed_of(root, "validation")) if count else None
+        return [
+            _split(
+                settings,
+                train,
+                test,
+                validation,
+                cheap=(),
+                size=settings.n_high,
+                draw=draw,
+                has_gradients=True,
+            )
+        ]
+
+
+class TableSource:
+    """Reads the tables once while planning, so that a fault in them is reported before any job starts."""
+
+    def __init__(
+        self, study: Study, output: str, table: Path, cheap: tuple[CheapTable, ...], test: Path | None
+    ):
+        from ridgefuse.workflow.table_stage import load_tables
+
+        inputs = study.inputs
+        settings = {
+            "table": str(table),
+            "output": output,
+            "inputs": list(inputs),
+            "ranges": list(inputs.values()) if isinstance(inputs, dict) else [],
+            "ignore": [*study.ignore, *(other for other in study.outputs if other != output)],
+            "cheap": [level.model_dump(mode="json") for level in cheap],
+            "test_table": test and str(test),
+        } | study.model_dump(include={"gradient_columns", "failed_values", "real_values", "where"})
+        if study.solver:  # Its failed runs are already left out, so no output is a code for failure.
+            settings["real_values"] = None
+        files = (table, *(level.table for level in cheap), *([test] if test else []))
+        self.task = Task("design", "ridgefuse.workflow.table_stage:load_tables", settings, files=files)
+        self.tables = load_tables(**settings)
+        self.synthetic = any("synthetic" in path.name.casefold() for path in files)
+        self._path, self._solved, self._count = table, study.solver is not None, len(self.tables.levels[-1].y)
+
+    def _reserved_test_rows(self, settings: Any) -> int:
+        return 0 if self.tables.test else settings.n_test or 0
+
+    def size(self, settings: Any) -> int:
+        """The `n_high` of a cell, as a number."""
+        spare = self._count - self._reserved_test_rows(settings) - settings.n_validation
+        size = spare if settings.n_high == "all" else settings.n_high
+        if spare < (_FEWEST_ROWS if self._solved else max(size, _FEWEST_ROWS)):
+            raise RidgefuseError(
+                f"{self._path} has {self._count} usable rows, too few for n_high {settings.n_high}, n_validation "
+                f"{settings.n_validation} and n_test {settings.n_test or 0}. Lower them, or add runs."
+            )
+        return int(size)
+
+    def splits(self, settings: Any, repeat: int) -> list[Split]:
+        """One split, or one for each fold where too few rows are left to test on."""
+        shuffled = not self._solved and settings.design != "file"
+        draw = repeat * (settings.redraw and shuffled)
+        seed = seed_of(settings.seed, "rows", draw) if shuffled else None
+        test_start = self._count - self._reserved_test_rows(settings)
+        spare = test_start - settings.n_validation
+        size = min(self.size(settings), spare)  # Some of a solver's runs may have failed.
+
+        def take(start: int, stop: int) -> Task:
+            return stage("design", "design:take", tables=self.task, start=start, stop=stop, seed=seed)
+
+        train, validation = take(0, size), take(spare, test_start) if settings.n_validation else None
+        if self.tables.test:
+            pairs = [(train, stage("design", "design:given_test_rows", tables=self.task))]
+        elif settings.n_test:
+            pairs = [(train, take(test_start, self._count))]
+        elif spare - size >= _FEWEST_TEST_ROWS:
+            pairs = [(train, take(size, spare))]
+        else:
+            pairs = _folds(train, min(settings.folds, size), seed_of(settings.seed, "folds", repeat))
+        fields = {"size": size, "draw": draw, "has_gradients": self.tables.levels[-1].slopes is not None}
+        splits = [_split(settings, *pair, validation, cheap=(), **fields) for pair in pairs]
+        return [replace(split, cheap=self._cheap(settings, split, seed)) for split in splits]
+
+    def _cheap(self, settings: Any, split: Split, seed: int | None) -> tuple[Task, ...]:
+        shared = {
+            "held_out": (split.test, split.validation) if split.validation else (split.test,),
+            "count": None if settings.n_low == "all" else settings.n_low,
+            "seed": seed,
+        }
+        levels = range(len(self.tables.levels) - 1)
+        return tuple(
+            stage("design", "design:cheap_rows", tables=self.task, level=level, **shared) for level in levels
+        )
+
+
+def _folds(rows: Task, folds: int, seed: int) -> list[tuple[Task, Task]]:
+    def part(number: int, held_out: bool) -> Task:
+        return stage(
+            "design", "design:fold", rows=rows, number=number, folds=folds, seed=seed, held_out=held_out
+        )
+
+    return [(part(number, False), part(number, True)) for number in range(folds)]
+
+
+Source: TypeAlias = FunctionSource | TableSource
+
+
+class Sources:
+    """The sources of a study's cells. Each is made once."""
+
+    def __init__(self, study: Study, solved: SolvedTables | None) -> None:
+        self._study, self._solved = study, solved
+        self._tables = cache(self._read)
+
+    def _read(self, output: str, table: Path, choice: int) -> TableSource:
+        study, solved = self._study, self._solved
+        if solved:
+            cheap = tuple(CheapTable(table=path) for path in solved.low)
+            return TableSource(study, output, solved.high, cheap, solved.test)
+        return TableSource(study, output, table, study.low_fidelity[choice], study.test_table)
+
+    def of(self, settings: Any, output: str) -> Source:
+        if settings.function:
+            return FunctionSource(settings.function)
+        return self._tables(output, settings.table, self._study.low_fidelity.index(settings.low_fidelity))
