@@ -1,0 +1,1 @@
+"""Multi-fidelity Bayesian calibration (Absi and Mahadevan), on the fitted surrogates."""
