@@ -15,7 +15,8 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for found in pkgutil.iter_modules(commands.__path__):
-    app.command(found.name.replace("_", "-"))(import_module(f"{commands.__name__}.{found.name}").command)
+    command = import_module(f"{commands.__name__}.{found.name}").command
+    app.command(found.name, context_settings=getattr(command, "context_settings", None))(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -51,5 +51,8 @@ def fit_auto(
     ensemble = Ensemble(
         tuple(sources), tuple(each.process for each in fitted), np.full(len(fitted), 1 / len(fitted)), 1.0
     )
+    z = np.full(len(problem.y), np.nan)
+    spread = np.mean([each.process.output.moments(each.held_out_mean, each.held_out_variance)[1] for each in fitted], axis=0)
+    z[order[fitted[0].rows]] = (problem.y[order][fitted[0].rows] - held_out) / np.sqrt(spread)
     uses = "cheap data" if sources else "high-fidelity rows"
-    return ensemble, FitSummary("smooth process", (CandidateScore("smooth process", uses, 1.0, rmse),))
+    return ensemble, FitSummary("smooth process", (CandidateScore("smooth process", uses, 1.0, rmse),), None, z)

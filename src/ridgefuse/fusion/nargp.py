@@ -1,5 +1,7 @@
 """Prediction with the nonlinear autoregressive Gaussian process (eqs. 8 to 13 of Romor et al.)."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
@@ -82,7 +84,7 @@ class Nargp:
         """The top level's correlation at the mean of the levels below, scaled to the full variance."""
         top, sides, scales = self.levels[-1], [], []
         for x in (left, right):
-            inputs = with_level_below(x, Nargp(self.levels[:-1]).mean(x), self.levels[-2])
+            inputs = with_level_below(x, replace(self, levels=self.levels[:-1]).mean(x), self.levels[-2])
             own = top.predict(inputs, noise=False)[1]
             sides.append(inputs)
             scales.append(np.sqrt(self.predict(x, noise=False)[1] / np.where(own > 0, own, np.inf)))

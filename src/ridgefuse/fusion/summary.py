@@ -1,6 +1,6 @@
 """What a fit tried, and what came of it."""
 
-from ridgefuse.records import record
+from ridgefuse.records import Array, record
 
 
 @record("candidate-score")
@@ -17,9 +17,11 @@ class CandidateScore:
 class FitSummary:
     """`fusion_gain` is the leave-one-out MSE on high-fidelity rows alone, over that with fusion.
 
-    Only the method "auto" has candidates and a gain.
+    `held_out_z` has each training row's standardised leave-one-out residual, NaN where it was not computed.
+    Only the method "auto" has these and candidates.
     """
 
     winner: str
     candidates: tuple[CandidateScore, ...] = ()
     fusion_gain: float | None = None
+    held_out_z: Array | None = None

@@ -128,6 +128,14 @@ class InputSpace:
                 )
         return np.hstack(columns)
 
+    def scaled_gradients(self, gradients: Array) -> Array:
+        """Gradients by the columns of `scaled`, by the chain rule. NaN where an input is constant or a category."""
+        groups, stretch = self.groups, self.stretch
+        varied = [index for index, labels in enumerate(self.categories) if stretch[index] and not labels]
+        scaled = np.full((len(gradients), groups[-1][-1] + 1), np.nan)
+        scaled[:, [groups[index][0] for index in varied]] = gradients[:, varied] / stretch[varied]
+        return scaled
+
     def outside(self, values: Array) -> Array:
         """Which entries (n, d) lie outside the training range."""
         slack = 1e-9 * (self.upper - self.lower)

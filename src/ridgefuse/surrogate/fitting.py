@@ -100,14 +100,8 @@ def _check(options: FitOptions) -> None:
 
 
 def _scaled(inputs: InputSpace, data: TrainingData) -> TrainingData:
-    """The data on the cube. Gradients follow by the chain rule."""
-    x, gradients = rounded(inputs.scaled(data.x)), None
-    if data.gradients is not None:
-        gradients = np.full(x.shape, np.nan)
-        varied = np.flatnonzero(inputs.stretch)
-        gradients[:, [inputs.groups[index][0] for index in varied]] = (
-            data.gradients[:, varied] / inputs.stretch[varied]
-        )
+    x = rounded(inputs.scaled(data.x))
+    gradients = None if data.gradients is None else inputs.scaled_gradients(data.gradients)
     levels = tuple((rounded(inputs.scaled(level_x)), level_y) for level_x, level_y in data.low_fidelity)
     return TrainingData(x, data.y, gradients, levels)
 
