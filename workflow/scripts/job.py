@@ -1,4 +1,4 @@
-"""Usage: job.py MANIFEST LOG [BATCH]. Computes a batch of a plan's tasks or, without one, publishes the plan."""
+"""Usage: job.py MANIFEST LOG [BATCH]. Computes a batch of a plan's tasks, or else publishes the plan."""
 
 import sys
 

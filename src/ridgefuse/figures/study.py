@@ -40,13 +40,17 @@ def _style(result: "StudyResult", model: str) -> dict[str, str]:
     return {"color": COLOURS[place % len(COLOURS)], "marker": _MARKERS[place % 7]}
 
 
+def _legend_below(axes: Axes) -> None:
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=8)
+
+
 def _swept_axis(axes: Axes, result: "StudyResult", setting: str | None) -> tuple[str, dict[object, float]]:
     """Label the x axis with the setting, by default the first swept one, and place each of its values."""
     setting = setting or (*result.swept, "n_high")[0]
     values = list(dict.fromkeys(result.columns[setting]))
     axes.set_xlabel(_AXIS_NAMES.get(setting, setting))
     if all(type(value) in (int, float) for value in values):
-        axes.xaxis.set_major_locator(MaxNLocator(7, integer=all(type(value) is int for value in values)))
+        axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=type(values[0]) is int))
         return setting, dict(zip(values, values, strict=True))
     axes.set_xticks(range(len(values)), map(str, values))
     return setting, {value: place for place, value in enumerate(values)}
@@ -73,7 +77,7 @@ def curve(
     )
     if not as_error and scores["y"].min() < -0.2 < scores["y"].median():
         axes.set_ylim(-0.2, 1.02)  # One wild repeat must not flatten the rest.
-    axes.legend(fontsize=8)
+    _legend_below(axes)
 
 
 def _ranges(axes: Axes, result: "StudyResult", samples: Mapping[str, Array], label: str) -> None:
@@ -131,7 +135,7 @@ def leave_out_curve(axes: Axes, result: "StudyResult", models: Models) -> None:
                 )
             axes.plot([], [], line, color="black", lw=1, label=f"the test set {name}")
     axes.set_ylabel("R² without one test row")
-    axes.legend(fontsize=8, ncols=2)
+    _legend_below(axes)
 
 
 def _fused_and_surface(models: Models) -> tuple[str, str] | None:
@@ -195,7 +199,7 @@ def summary(axes: Axes, result: "StudyResult", _: Models) -> None:
 
 
 def surfaces(axes: Axes, result: "StudyResult", models: Models) -> None:
-    """Contours over two inputs, through the test points: of the first model, or of the truth if none is named."""
+    """Contours through the test points of two inputs: of the first model or, with none, of the truth."""
     names, test = result.test.space.names, result.test
     if len(names) != 2:
         raise RidgefuseError(f"The plot 'surfaces' needs two inputs, and '{result.name}' has {len(names)}.")
@@ -230,7 +234,7 @@ def panel_figure(panels: Sequence[tuple[Plot, "StudyResult", Models]], *, titled
     rows = -(-len(panels) // columns)
     width = {1: 5.6, 2: 8.4, 3: 10.2}[columns]
     synthetic = any(result.synthetic for _, result, _ in panels)
-    with canvas(width, (3.0 if columns == 3 else 3.5) * rows + 0.2, synthetic=synthetic) as figure:
+    with canvas(width, (3.1 if columns == 3 else 3.8) * rows + 0.2, synthetic=synthetic) as figure:
         for place, (plot, result, models) in enumerate(panels, start=1):
             axes = figure.add_subplot(rows, columns, place)
             plot(axes, result, models)

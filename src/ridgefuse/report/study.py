@@ -53,9 +53,11 @@ def verdict(result: StudyResult) -> Finding:
     ranked = _means(result.along(), []).sort_values("RMSE")
     best, coverage = ranked.iloc[0], ranked["Inside the 95% interval"].iloc[0]
     others = "; ".join(f"{row.model} {row.RMSE:.3g}" for row in ranked.iloc[1:].itertuples())
+    error = f"RMSE {best['RMSE']:.3g} (R² {best['Mean R²']:.4f})"
     return Finding(
-        f"{result.output}: {best['model']} has the lowest error, RMSE {best['RMSE']:.3g} (R² {best['Mean R²']:.4f}).",
-        f"At {_cell(result)}, scored on {best['Scored on']}. Its 95% intervals hold {coverage:.0%} of the runs."
+        f"{result.output}: {best['model']} has the lowest error, {error}.",
+        f"At {_cell(result)}, scored on {best['Scored on']}. "
+        f"Its 95% intervals hold {coverage:.0%} of the runs."
         + (f" RMSE of the others: {others}." if others else ""),
         "good" if coverage >= _LEAST_COVERAGE and best["Mean R²"] > 0.5 else "warning",
     )

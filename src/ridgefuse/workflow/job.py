@@ -25,14 +25,14 @@ class Job:
     def __init__(self, manifest: Path) -> None:
         self._plan = json.loads(manifest.read_text(encoding="utf-8"))
         self._tasks = self._plan["tasks"]
-        self._result = lru_cache(_RESULTS_IN_MEMORY)(self._load)
+        self.result = lru_cache(_RESULTS_IN_MEMORY)(self._load)
         self._readable: set[str] = set()
 
     def compute_batch(self, batch: str) -> None:
         missing = [key for key in self._plan["batches"][batch] if not self._path(key).exists()]
         reported = time.monotonic()
         for done, key in enumerate(missing, start=1):
-            self._result(key)
+            self.result(key)
             if time.monotonic() - reported > _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 stage = f"{self._plan['name']}, {self._tasks[key]['rule']}"
@@ -78,7 +78,7 @@ class Job:
             changed = " or ".join([*task["files"], "the code of ridgefuse"])
             raise RidgefuseError(f"{changed} changed during the run. Run the same command again.")
         results = {
-            name: self._result(need) if isinstance(need, str) else tuple(map(self._result, need))
+            name: self.result(need) if isinstance(need, str) else tuple(map(self.result, need))
             for name, need in task["needs"].items()
         }
         code = {name: resolve_name(function) for name, function in task["code"].items()}

@@ -74,7 +74,7 @@ class TableSource:
         from ridgefuse.workflow.table_stage import load_tables
 
         inputs = study.inputs
-        settings = {
+        settings: dict[str, Any] = {
             "table": str(table),
             "output": output,
             "inputs": list(inputs),
@@ -100,8 +100,9 @@ class TableSource:
         size = spare if settings.n_high == "all" else settings.n_high
         if spare < (_FEWEST_ROWS if self._solved else max(size, _FEWEST_ROWS)):
             raise RidgefuseError(
-                f"{self._path} has {self._count} usable rows, too few for n_high {settings.n_high}, n_validation "
-                f"{settings.n_validation} and n_test {settings.n_test or 0}. Lower them, or add runs."
+                f"{self._path} has {self._count} usable rows, too few for n_high {settings.n_high}, "
+                f"n_validation {settings.n_validation} and n_test {settings.n_test or 0}. "
+                "Lower them, or add runs."
             )
         return int(size)
 
@@ -126,7 +127,7 @@ class TableSource:
             pairs = [(train, take(size, spare))]
         else:
             pairs = _folds(train, min(settings.folds, size), seed_of(settings.seed, "folds", repeat))
-        fields = {"size": size, "draw": draw, "has_gradients": self.tables.levels[-1].slopes is not None}
+        fields: dict[str, Any] = {"size": size, "draw": draw, "has_gradients": self.tables.levels[-1].slopes is not None}
         splits = [_split(settings, *pair, validation, cheap=(), **fields) for pair in pairs]
         return [replace(split, cheap=self._cheap(settings, split, seed)) for split in splits]
 
@@ -164,7 +165,7 @@ class Sources:
     def _read(self, output: str, table: Path, choice: int) -> TableSource:
         study, solved = self._study, self._solved
         if solved:
-            cheap = tuple(CheapTable(table=path) for path in solved.low)
+            cheap = tuple(CheapTable.model_construct(table=path) for path in solved.low)
             return TableSource(study, output, solved.high, cheap, solved.test)
         return TableSource(study, output, table, study.low_fidelity[choice], study.test_table)
 

@@ -27,7 +27,8 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
 
 
 Model = Annotated[str, _one_of(MODELS)]
-Function = Annotated[str, _one_of(("piston", "ebola", "borehole", "paraboloid"))]
+FUNCTION_NAMES = ("piston", "ebola", "borehole", "paraboloid")
+Function = Annotated[str, _one_of(FUNCTION_NAMES)]
 FinalModel = Annotated[str, _one_of(("auto", "linear", "gp", "nargp", "nargp-as", "nargp-nll", "cokriging"))]
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
 NoiseRange = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ascending)]
@@ -84,8 +85,8 @@ class Study(Section):
 
     design: Sweep[Literal["lhs", "sobol", "random", "file"] | None] = Field(
         (None,),
-        description="How points are placed: lhs (a function's default), sobol or random. A table's rows are "
-        "drawn at random, or with `file` taken in order: training first, then validation and test at the end.",
+        description="How points are placed: lhs (a function's default), sobol or random. A table's rows "
+        "are drawn at random, or with `file` taken in order: training first, validation and test last.",
     )
     n_high: Sweep[Size | Literal["all"]] = Field(
         ("all",), description="High-fidelity training rows. A function or a solver needs a number."
@@ -140,7 +141,7 @@ class Study(Section):
     )
 
     test_leave_out: bool = Field(
-        False, description="Also scores the test set without each row and each pair. Nothing is refitted."
+        False, description="Also scores the test set without each row and each pair."
     )
     shown_n_high: int | None = Field(
         None, description="The size that the report shows in detail. The largest by default."

@@ -59,7 +59,7 @@ class StudyPlanner:
         }
 
     def _scores(self, output: str) -> tuple[dict[str, list[Any]], list[Task], bool]:
-        """The columns that label the scores, the tasks that compute them, and whether any data is synthetic."""
+        """The columns that label the scores, their tasks, and whether any data is synthetic."""
         columns: dict[str, list[Any]] = defaultdict(list)
         tasks, seen, synthetic = [], set(), self.study.synthetic
         for values in product(*self.axes.values()):

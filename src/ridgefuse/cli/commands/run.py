@@ -9,7 +9,7 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[CONFIG] [SNAKEMAKE OPTIONS]",
-            help="The config file, config.yaml by default. Other options, such as --forceall, go to Snakemake.",
+            help="config.yaml by default. Other options, such as --forceall, go to Snakemake.",
         ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Say what would be computed.")] = False,

@@ -1,0 +1,75 @@
+"""A whole sweep through `ridgefuse run` on both engines, and the planning of a large sweep.
+
+The sweep is the paper's piston study: NARGP-AS with 10 restarts (20 for each fused level), 200 extra
+low-fidelity points, and LF, HF and MF models scored at 10,000 points. It has 3 of the paper's 11 sizes and 5
+of its 10 repeats; --full runs them all. Times are wall times from an empty folder, on all cores, with start-up,
+figures and report. The error is test MSE over test variance of the fused model, as a geometric mean.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from benchmarks.measure import Cost, command_cost, parser, print_table
+
+PISTON = {
+    "function": "piston",
+    "n_test": 10_000,
+    "redraw": False,
+    "method": "nargp-as",
+    "baselines": ["gp"],
+    "subspace_dimension": 1,
+    "fusion_restarts": 20,
+    "final_model": None,
+}
+SIZES = {
+    "quick": {"n_high": [50], "repeats": 1, "n_test": 1000, "fusion_restarts": 2},
+    "usual": {"n_high": [50, 100, 150], "repeats": 5},
+    "full": {"n_high": list(range(50, 151, 10)), "repeats": 10},
+}
+LARGE = {"n_high": list(range(20, 120, 2)), "extra_low_fidelity": list(range(20, 220, 20)), "repeats": 10}
+
+
+def run(folder: Path, study: dict[str, Any], *options: str) -> Cost:
+    (folder / "config.yaml").write_text(yaml.safe_dump({"studies": {"sweep": study}}))
+    command = [sys.executable, "-m", "ridgefuse", "run", *options]
+    return command_cost(command, cwd=folder, stderr=subprocess.DEVNULL)
+
+
+def engines(size: dict[str, Any]) -> Iterator[list[object]]:
+    native_seconds = None
+    for engine in ("native", "paper"):
+        with TemporaryDirectory() as name:
+            folder, study = Path(name), PISTON | size | {"engine": engine}
+            first, again = run(folder, study), run(folder, study)
+            errors = 1 - pd.read_csv(folder / "results/sweep/scores.csv").query("fidelity == 'MF'")["r2"]
+        native_seconds = native_seconds or first.seconds
+        times = [first.seconds, first.seconds / native_seconds, again.seconds]
+        yield [engine, len(errors), *times, first.peak_megabytes, geometric_mean(errors)]
+
+
+def planning() -> Iterator[list[object]]:
+    for name, size in (("1", SIZES["quick"]), ("5,000", LARGE | {"redraw": True})):
+        with TemporaryDirectory() as folder:
+            cost = run(Path(folder), PISTON | size, "--dry-run")
+        yield [name, cost.seconds, cost.peak_megabytes]
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--full", action="store_true", help="all 110 cells of the paper's study")
+    options = arguments.parse_args()
+    print_table(["Cells", "Dry run with its job graph, s", "Peak MB"], planning())
+    header = ["Engine", "Cells", "Sweep, s", "Times the native", "Cached rerun, s", "Peak MB", "MF error"]
+    print_table(header, engines(SIZES["quick" if options.quick else "full" if options.full else "usual"]))
+
+
+if __name__ == "__main__":
+    main()
