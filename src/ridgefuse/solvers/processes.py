@@ -3,17 +3,16 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+
+import psutil
 
 SOLVER_MARK = "RIDGEFUSE_RUN"
 SUPERVISOR_MARK = "RIDGEFUSE_SUPERVISES"
 _GRACE_SECONDS = 3
 
 
-def marked(mark: str, folder: Path) -> list[Any]:
+def marked(mark: str, folder: Path) -> list[psutil.Process]:
     """Unlike a walk down the process tree, this finds children that detached or lost their parent."""
-    import psutil
-
     wanted = str(folder.resolve())
     found = psutil.process_iter(["environ"])
     return [p for p in found if (p.info["environ"] or {}).get(mark) == wanted and p.pid != os.getpid()]
@@ -21,8 +20,6 @@ def marked(mark: str, folder: Path) -> list[Any]:
 
 def stop_solver(attempt: Path) -> None:
     """Ask first, so that a solver can return its licence, then insist."""
-    import psutil
-
     for verb in ("terminate", "kill"):
         processes = marked(SOLVER_MARK, attempt)
         for process in processes:

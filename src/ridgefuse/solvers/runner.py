@@ -2,11 +2,13 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
+
+import psutil
 
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.solvers.processes import SUPERVISOR_MARK, marked
@@ -56,17 +58,12 @@ def _hand_to_supervisor(run: Run, threads: int, claim: int) -> None:
 
 
 def _stop_supervisors(run: Run) -> None:
-    # Impatient users press Ctrl-C twice, which must not cut this short.
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        for supervisor in (supervisors := marked(SUPERVISOR_MARK, run.folder)):
+    """This includes one that a killed workflow left behind."""
+    for supervisor in marked(SUPERVISOR_MARK, run.folder):
+        with suppress(psutil.Error):
             supervisor.terminate()
-        if supervisors:
-            with run.claim(lambda: None):
-                pass
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        with run.claim(lambda: None):  # It lets go once its solver is gone.
+            pass
 
 
 def stop_if_hopeless(design: Sequence[Run]) -> None:

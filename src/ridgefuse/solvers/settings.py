@@ -1,5 +1,6 @@
 """The `solver` block of a study's config."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -18,7 +19,7 @@ MOST_RUNS = 20_000
 
 
 class _Block(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class OutputPattern(_Block):
@@ -74,6 +75,11 @@ class Fidelity(_Block):
         if sum(bool(kind) for kind in (self.command, self.function, self.by_hand)) != 1:
             raise ValueError("give exactly one of command, function and by_hand")
         return self
+
+    @property
+    def job_minutes(self) -> int | None:
+        """The time asked of a cluster. It has a margin, so that `timeout` ends a run and the cluster does not."""
+        return math.ceil(self.timeout * self.runs_per_job / 60) + 5 if self.timeout else None
 
 
 class CheapFidelity(Fidelity):

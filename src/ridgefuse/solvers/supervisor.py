@@ -93,6 +93,8 @@ def _wait(
         event = events.get(timeout=timeout)
     except Empty:
         event = "timeout"
+    if not events.empty() and events.get() == "stop":
+        event = "stop"  # The solver had the same signal, and may have left early with any status.
     code = solver.returncode
     if event != "exit" or code != 0:
         stop_solver(attempt)
@@ -100,7 +102,7 @@ def _wait(
         os.killpg(solver.pid, signal.SIGKILL)
     if event != "exit":
         return f"timed out after {timeout:g} s" if event == "timeout" else None
-    if abs(code) % 128 in (*STOP_SIGNALS, signal.SIGKILL) and not 0 < code < 128:
+    if {-code, code - 128} & {*STOP_SIGNALS, signal.SIGKILL}:
         # A shutdown or a cancelled job may reach the solver just before it reaches us.
         with suppress(Empty):
             events.get(timeout=_SHUTDOWN_SECONDS)

@@ -1,0 +1,128 @@
+"""A study's runs as tables: out to people and other machines, and back."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.solvers.campaign import Campaign, Wanted
+from ridgefuse.solvers.store import Outcome
+from ridgefuse.tables.table import Table
+
+_INPUT_TOLERANCE = 1e-4  # Of an input's range.
+_OUTPUT_TOLERANCE = 1e-9
+
+
+def runs_frame(campaign: Campaign, wanted: Sequence[Wanted], outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """Every run with its inputs, outputs and fate."""
+    rows = [
+        {
+            "run_id": entry.run_id,
+            "fidelity": campaign.fidelity_name(entry.level),
+            "purpose": entry.purpose,
+            **{name: entry.run.inputs[name] for name in campaign.bounds},
+            **{name: outcome.outputs.get(name, math.nan) for name in campaign.outputs},
+            "status": outcome.status,
+            "cause": outcome.cause,
+            "run_seconds": outcome.seconds,
+            "run_folder": str(outcome.folder or ""),
+        }
+        for entry, outcome in zip(wanted, outcomes, strict=True)
+    ]
+    return pd.DataFrame(rows)
+
+
+def pending_frame(campaign: Campaign) -> pd.DataFrame:
+    """The runs that are still wanted, with their constants and an empty column for each output."""
+    pending = [entry for entry in campaign.wanted() if entry.run.outcome().status == "pending"]
+    rows = [{"run_id": e.run_id, "fidelity": campaign.fidelity_name(e.level), **e.run.point} for e in pending]
+    constants = dict.fromkeys(name for definition in campaign.definitions for name in definition.constants)
+    return pd.DataFrame(rows, columns=["run_id", "fidelity", *campaign.bounds, *constants, *campaign.outputs])
+
+
+def import_results(campaign: Campaign, table: Table, *, replace: bool = False) -> dict[str, int]:
+    """Add the table's results to the store, and count its rows by fate. A bad row stops all of them."""
+    counts = dict.fromkeys(("finished", "failed", "already stored", "left blank"), 0)
+    new: dict[str, tuple[Wanted, dict[str, float], str]] = {}
+    for line, entry, (outputs, failure) in zip(
+        table.lines, _match_rows(campaign, table), _results(campaign, table), strict=True
+    ):
+        stored = entry.run.outcome()
+        if not outputs and not failure:
+            counts["left blank"] += 1
+        elif entry.run_id in new:
+            if not _agree(new[entry.run_id][1], outputs):
+                raise RidgefuseError(
+                    f"{table.path}, line {line}: an earlier row gives another result for the same run. "
+                    "Remove one of them."
+                )
+        elif stored.status != "pending" and _agree(stored.outputs, outputs):
+            counts["already stored"] += 1
+        elif stored.status == "finished" and not replace:
+            raise RidgefuseError(
+                f"{table.path}, line {line}: the store holds {stored.outputs} for this run. "
+                "Correct the row, or pass --replace if the stored result is wrong."
+            )
+        else:
+            new[entry.run_id] = (entry, outputs, failure)
+    for entry, outputs, failure in new.values():
+        with entry.run.claim(_refuse_running):
+            entry.run.record(entry.run.begin_attempt(), outputs, failure=failure, by_hand=True)
+        counts["failed" if failure else "finished"] += 1
+    return counts
+
+
+def _refuse_running() -> None:
+    raise RidgefuseError("One of these runs is being solved right now. Import again when it has ended.")
+
+
+def _agree(first: dict[str, float], second: dict[str, float]) -> bool:
+    return first.keys() == second.keys() and all(
+        math.isclose(first[name], second[name], rel_tol=_OUTPUT_TOLERANCE) for name in first
+    )
+
+
+def _results(campaign: Campaign, table: Table) -> list[tuple[dict[str, float], str]]:
+    """Each row's outputs and cause of failure. Both are empty for a run that is not done yet."""
+    columns = dict(zip(campaign.outputs, table.columns(campaign.outputs), strict=True))
+    numbers = {name: table.numbers(column) for name, column in columns.items()}
+    labels = {name: table.labels(column) for name, column in columns.items()}
+    results = []
+    for row, line in enumerate(table.lines):
+        outputs = {name: float(numbers[name][row]) for name in columns if np.isfinite(numbers[name][row])}
+        words = [labels[name][row] for name in columns if name not in outputs and labels[name][row]]
+        if any(word[0].isdigit() for word in words) or (not words and 0 < len(outputs) < len(columns)):
+            raise RidgefuseError(
+                f"{table.path}, line {line}: give a plain number for each of {', '.join(columns)}. "
+                "Write FAILED for a failed run, or leave them all blank."
+            )
+        results.append(({}, f"reported as '{words[0]}'") if words else (outputs, ""))
+    return results
+
+
+def _match_rows(campaign: Campaign, table: Table) -> list[Wanted]:
+    """The run that each row means, by its run_id or else by its fidelity and inputs."""
+    wanted = campaign.wanted()
+    has_ids = table.find("run_id") is not None
+    names = [name for name in campaign.bounds if not has_ids or table.find(name)]
+    tolerances = _INPUT_TOLERANCE * np.array([np.ptp(campaign.bounds[name]) for name in names])
+    points = np.array([[entry.run.inputs[name] for name in names] for entry in wanted])
+    if has_ids:
+        keys, given = np.array([entry.run_id for entry in wanted]), table.labels("run_id")
+    else:
+        keys = np.array([campaign.fidelity_name(entry.level) for entry in wanted])
+        given = table.labels("fidelity") if campaign.top else np.full(len(table.lines), "high")
+    matched = []
+    for line, key, values in zip(table.lines, given, table.matrix(names), strict=True):
+        rows = np.flatnonzero(keys == key)
+        gaps = (np.abs(points[rows] - values) / tolerances).max(axis=1, initial=0)
+        if not (gaps <= 1).any():
+            reason = "its inputs are not those of the design" if rows.size else f"the study has no '{key}'"
+            raise RidgefuseError(
+                f"{table.path}, line {line}: {reason}. Keep run_id and the inputs as export-design wrote "
+                "them, or give runs at other points to ridgefuse fit."
+            )
+        matched.append(wanted[rows[gaps.argmin()]])
+    return matched

@@ -1,0 +1,150 @@
+"""Plans a solver's study step by step from what the store holds: solve, propose, solve, and so on."""
+
+import json
+import shutil
+import sys
+import uuid
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.solvers.campaign import Campaign, Wanted
+from ridgefuse.solvers.cluster import wait_for_earlier_jobs
+from ridgefuse.solvers.runner import stop_if_hopeless
+from ridgefuse.solvers.store import Outcome
+from ridgefuse.storage.atomic import write_text
+from ridgefuse.workflow.config import Config
+from ridgefuse.workflow.solver_config import campaign_of
+from ridgefuse.workflow.sources import SolvedTables
+from ridgefuse.workflow.tasks import CACHE, RESULTS
+
+STEPS = CACHE / "solve"
+
+
+class SolverPlanner:
+    """Every step has a new name, so that no file left by an earlier start can stand in for a run."""
+
+    def __init__(self, workflow: Any, settings: Config, checkpoints: Any, *, retry: bool) -> None:
+        self._workflow, self._settings, self._checkpoints, self._retry = (
+            workflow,
+            settings,
+            checkpoints,
+            retry,
+        )
+        self._campaigns: dict[str, Campaign] = {}
+        self._steps: dict[str, tuple[str, list[Path]]] = {}
+
+    @property
+    def _executing(self) -> bool:
+        workflow = self._workflow
+        return bool(workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun)
+
+    def markers(self, name: str) -> list[str]:
+        return [str(path) for path in self._steps[name][1]]
+
+    def tables(self, name: str) -> SolvedTables:
+        """The study's tables. While a step is unfinished, Snakemake's checkpoint interrupts this instead."""
+        try:
+            while True:
+                if name in self._steps:
+                    self._checkpoints.solver_step.get(name=name, step=self._steps[name][0])
+                if tables := self._advance(name):
+                    return tables
+        except RidgefuseError as error:
+            raise RidgefuseError(f"Study '{name}': {error}") from None
+        except OSError as error:
+            raise RidgefuseError(f"{error}. Check the free disk space and the permissions.") from None
+
+    def _advance(self, name: str) -> SolvedTables | None:
+        from ridgefuse.workflow.solver_tables import describe_end, publish_runs, study_tables
+
+        first = name not in self._campaigns
+        campaign = self._begin(name) if first else self._campaigns[name]
+        wanted = campaign.wanted()
+        outcomes = [entry.run.outcome() for entry in wanted]
+        due = ("pending", "failed") if self._retry and not self._executing and first else ("pending",)
+        todo = [entry for entry, outcome in zip(wanted, outcomes, strict=True) if outcome.status in due]
+        if first or todo:
+            self._tell(f"{name}: {_progress(campaign, todo, outcomes)}")
+        if self._executing:
+            publish_runs(campaign, wanted, outcomes, RESULTS / name / "runs.csv")
+        for level in range(campaign.top + 1) if len(due) == 1 else ():
+            stop_if_hopeless([entry.run for entry in wanted if entry.level == level])
+        if not todo and campaign.loop_is_over():
+            for line in describe_end(campaign, wanted, outcomes, RESULTS / name / "runs.csv"):
+                self._tell(f"{name}: {line}")
+            return study_tables(campaign, wanted, outcomes, CACHE / "solved")
+        folder = STEPS / name / uuid.uuid4().hex[:8]
+        if todo:
+            markers = self._order_runs(name, wanted, todo, folder)
+        else:
+            self._write(folder / "proposal.json", name, _proposal_order(campaign, wanted, outcomes))
+            markers = [folder / "proposed"]
+        self._steps[name] = (folder.name, markers)
+        return None
+
+    def _begin(self, name: str) -> Campaign:
+        if self._executing and not self._campaigns and self._workflow.executor_plugin.name == "slurm":
+            wait_for_earlier_jobs(Path.cwd(), self._tell)
+        self._campaigns[name] = campaign = campaign_of(self._settings.studies[name])
+        if self._executing:
+            shutil.rmtree(STEPS / name, ignore_errors=True)
+            for entry in campaign.wanted() if self._retry else ():
+                entry.run.request_retry()
+        return campaign
+
+    def _order_runs(self, name: str, wanted: list[Wanted], todo: list[Wanted], folder: Path) -> list[Path]:
+        campaign, markers = self._campaigns[name], []
+        due = {entry.run.folder for entry in todo}
+        for level, fidelity in enumerate(campaign.solver.fidelities):
+            runs = [entry.run for entry in wanted if entry.level == level]
+            indices = [index for index, run in enumerate(runs) if run.folder in due and not fidelity.by_hand]
+            size = fidelity.runs_per_job
+            batches = [indices[start : start + size] for start in range(0, len(indices), size)]
+            order = {"definition": asdict(campaign.definitions[level]), "batches": batches}
+            self._write(folder / f"{level}.json", name, {**order, "points": [run.inputs for run in runs]})
+            markers += [folder / f"{level}.{batch}.solved" for batch in range(len(batches))]
+        if self._executing and not markers:
+            raise RidgefuseError(
+                f"{len(todo)} runs are to be solved by hand. Write them out with `ridgefuse export-design`, "
+                "fill in the outputs, and bring them back with `ridgefuse import-results`."
+            )
+        return markers
+
+    def _write(self, path: Path, name: str, order: dict[str, Any]) -> None:
+        if self._executing:
+            write_text(path, json.dumps({"study": name, **order}))
+
+    def _tell(self, news: str) -> None:
+        if self._workflow.is_main_process:
+            print(news, file=sys.stderr)
+
+
+def _progress(campaign: Campaign, todo: list[Wanted], outcomes: list[Outcome]) -> str:
+    levels = Counter(campaign.fidelity_name(entry.level) for entry in todo)
+    shares = f" ({', '.join(f'{count} {level}' for level, count in levels.items())})"
+    stored = Counter(outcome.status for outcome in outcomes)
+    news = f"{len(todo)} new solver runs{shares if campaign.top and todo else ''}; "
+    news += f"{stored['finished']} finished and {stored['failed']} failed are in the store"
+    if not campaign.loop_is_over():
+        news += f"; the loop may then spend up to {campaign.budget_left():g} more"
+    return news
+
+
+def _proposal_order(campaign: Campaign, wanted: list[Wanted], outcomes: list[Outcome]) -> dict[str, Any]:
+    assert campaign.solver.adapt
+    number = len(campaign.rounds()) + 1
+    known = [pair for pair in zip(wanted, outcomes, strict=True) if pair[0].purpose != "test"]
+    return {
+        "number": number,
+        "path": str(campaign.round_path(number)),
+        "adapt": campaign.solver.adapt.model_dump(),
+        "bounds": campaign.bounds,
+        "outputs": campaign.outputs,
+        "seed": campaign.seed,
+        "costs": [fidelity.cost for fidelity in campaign.solver.fidelities],
+        "budget_left": campaign.budget_left(),
+        "runs": [[entry.level, entry.run.inputs, outcome.outputs] for entry, outcome in known],
+    }
