@@ -41,7 +41,11 @@ def run(*command, status=0):
 
 
 def written(pattern="results/**/*"):
-    return {path: path.stat().st_mtime_ns for path in Path().glob(pattern) if path.is_file() and path.suffix != ".json"}
+    return {
+        path: path.stat().st_mtime_ns
+        for path in Path().glob(pattern)
+        if path.is_file() and path.suffix != ".json"
+    }
 
 
 def assert_scores_match_one_process(project, name):
@@ -56,7 +60,11 @@ def test_only_what_changed_is_computed_again(project):
     project.table("runs.csv", 30)
     project.configure(studies={"fused": FUSED, "table": TABLE | {"final_model": "linear"}})
     assert str(project.folder / "results/fused/report.html") in run(*RUN, "--cores", "2")
-    first, fused, scores = written(), written("results/fused/**/*"), Path("results/table/scores.csv").read_text()
+    first, fused, scores = (
+        written(),
+        written("results/fused/**/*"),
+        Path("results/table/scores.csv").read_text(),
+    )
     assert Path("results/table/model.h5") in first
 
     shutil.rmtree(".snakemake")

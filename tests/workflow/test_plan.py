@@ -16,7 +16,13 @@ from ridgefuse.workflow.config import load_config
 from ridgefuse.workflow.study_plan import plan_report, plan_study
 from ridgefuse.workflow.tasks import CACHE
 
-FUSED = {"function": "piston", "n_high": [12, 16], "n_test": 50, "method": "nargp-as", "extra_low_fidelity": 10}
+FUSED = {
+    "function": "piston",
+    "n_high": [12, 16],
+    "n_test": 50,
+    "method": "nargp-as",
+    "extra_low_fidelity": 10,
+}
 KEYS = """
 import json
 from ridgefuse.workflow.config import load_config
@@ -68,9 +74,14 @@ def test_a_change_of_code_reaches_only_the_tasks_that_run_it(project, tmp_path):
     def rules_after_editing(module):
         before = keys()
         (copy / module).write_text((copy / module).read_text() + "\nEDITED = 1\n")
-        return {name: {tasks[key] for key in tasks if key not in before[name]} for name, tasks in keys().items()}
+        return {
+            name: {tasks[key] for key in tasks if key not in before[name]} for name, tasks in keys().items()
+        }
 
-    assert rules_after_editing("fusion/nargp_fit.py") == {"fused": {"fusion", "sweep", "figures"}, "plain": set()}
+    assert rules_after_editing("fusion/nargp_fit.py") == {
+        "fused": {"fusion", "sweep", "figures"},
+        "plain": set(),
+    }
     assert rules_after_editing("gp/likelihood.py")["plain"] == {"gradients", "baselines", "sweep", "figures"}
 
 

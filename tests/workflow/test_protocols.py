@@ -35,8 +35,15 @@ def test_real_and_generated_levels_mix(project):
     r2 = project.result(plan).scores.set_index("model")["r2"]
     assert min(r2["nargp"], r2["cokriging"]) > max(0.99, r2["gp-low"], r2["linear"])
     assert (r2[["mixed-as", "reversed-as", "cokriging-as"]] > 0.8).all()
-    rows = sorted([len(level.x) for level in task.needs["levels"] for level in [Job(Path(plan.manifest)).result(level.key)]]
-                  for task in plan.tasks.values() if task.rule == "fusion")
+    rows = sorted(
+        [
+            len(level.x)
+            for level in task.needs["levels"]
+            for level in [Job(Path(plan.manifest)).result(level.key)]
+        ]
+        for task in plan.tasks.values()
+        if task.rule == "fusion"
+    )
     assert rows == [[35, 15], [35, 50, 40, 15], [45, 25], [50, 40, 15], [50, 40, 15]]
 
 
@@ -53,7 +60,9 @@ def test_the_papers_engine_and_monte_carlo_agree_with_the_native_scores(project)
     pytest.importorskip("emukit")
     pytest.importorskip("athena")
     sizes = {"n_high": 15, "n_test": 50, "extra_low_fidelity": 5, "monte_carlo_samples": [None, 50]}
-    plan = project.plan(function="paraboloid", method="nargp-as", baselines=[], engine=["native", "paper"], **sizes)
+    plan = project.plan(
+        function="paraboloid", method="nargp-as", baselines=[], engine=["native", "paper"], **sizes
+    )
     fused = project.result(plan).scores.query("model == 'nargp-as'")
     assert fused["r2"].nunique() == 4
     assert (fused["r2"] > 0.98).all()
@@ -63,7 +72,10 @@ def test_training_validation_and_test_rows_are_apart(project):
     frame = project.table("runs.csv", 40)
     plan = project.plan(**TABLE, method="linear", design="file", n_high=20, n_validation=5, n_test=10)
     project.result(plan)
-    taken = sorted(np.flatnonzero(np.isin(frame["y"].round(10), rows.y.round(10))).tolist() for rows in results_of(plan, "take"))
+    taken = sorted(
+        np.flatnonzero(np.isin(frame["y"].round(10), rows.y.round(10))).tolist()
+        for rows in results_of(plan, "take")
+    )
     assert taken == [list(range(20)), list(range(25, 30)), list(range(30, 40))]
 
 
@@ -71,7 +83,12 @@ def test_without_spare_rows_each_row_is_predicted_once_by_a_model_that_lacks_it(
     frame = project.table("runs.csv", 20)
     frame.assign(y=np.random.default_rng(0).normal(size=20)).to_csv("runs.csv", index=False)
     scores = project.result(project.plan(**TABLE, method="gp")).scores
-    assert scores[["scored_on", "n_high", "train_rows", "test_rows"]].iloc[0].tolist() == ["5 folds", 20, 16, 20]
+    assert scores[["scored_on", "n_high", "train_rows", "test_rows"]].iloc[0].tolist() == [
+        "5 folds",
+        20,
+        16,
+        20,
+    ]
     assert (scores["r2"] < 0.3).all()  # The output is pure noise.
 
 
@@ -113,7 +130,13 @@ def test_a_study_of_several_outputs_hands_over_one_model_and_keeps_names_as_text
     frame = frame.assign(kind=["p", "q", "r"] * 10, **{"<script>": frame["a"] * frame["b"]})
     frame.to_csv("runs.csv", index=False)
     inputs = ["a", "b", "c", "kind"]
-    study = {"outputs": ["y", "<script>"], "inputs": inputs, "baselines": [], "n_high": 20, "final_model": "gp"}
+    study = {
+        "outputs": ["y", "<script>"],
+        "inputs": inputs,
+        "baselines": [],
+        "n_high": 20,
+        "final_model": "gp",
+    }
     publish(project.plan(table="runs.csv", method="auto", **study))
     predicted = ridgefuse.load("results/study/model.h5").predict(frame).mean
     np.testing.assert_allclose(predicted, frame[["y", "<script>"]], atol=0.02)
@@ -130,7 +153,12 @@ def test_a_report_gathers_every_kind_of_plot(project):
     report = {"title": "All", "figures": {"all": figure}, "timings": {"s": 8}}
     config = project.configure(studies={"s": study}, reports={"r": report})
     publish(plan_report("r", config.reports["r"], {"s": plan_study("s", config.studies["s"])}))
-    assert {path.name for path in Path("results/r/figures").iterdir()} == {"all.png", "all.pdf", "timings.png", "timings.pdf"}
+    assert {path.name for path in Path("results/r/figures").iterdir()} == {
+        "all.png",
+        "all.pdf",
+        "timings.png",
+        "timings.pdf",
+    }
     assert "synthetic data" in Path("results/r/report.html").read_text()
     assert pd.read_csv("results/r/timings.csv")[["Model", "HF rows"]].iloc[0].tolist() == ["nargp-as", 8]
 

@@ -1,3 +1,12 @@
+STUDY_FILES = [
+    "results/{name}/report.html",
+    "results/{name}/scores.csv",
+    "results/{name}/timings.csv",
+    "results/{name}/settings.yaml",
+    directory("results/{name}/figures"),
+]
+
+
 # Readable results keep their names, so they cannot carry a hash. This empty file carries it for them.
 rule stamp:
     localrule: True
@@ -12,11 +21,7 @@ rule figures:
     input:
         lambda job: session.plan(job.name).publish_inputs(),
     output:
-        "results/{name}/report.html",
-        "results/{name}/scores.csv",
-        "results/{name}/timings.csv",
-        "results/{name}/settings.yaml",
-        directory("results/{name}/figures"),
+        STUDY_FILES,
     log:
         "results/.cache/logs/{name}.figures.log",
     params:
@@ -29,7 +34,7 @@ rule figures:
 
 use rule figures as figures_and_model with:
     output:
-        *rules.figures.output,
+        STUDY_FILES,
         "results/{name}/model.h5",
     wildcard_constraints:
         name=one_of(name for name, study in settings.studies.items() if study.final_model),

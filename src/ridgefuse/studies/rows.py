@@ -25,7 +25,7 @@ class Rows:
 
     @property
     def gradients(self) -> Array | None:
-        return None if self.slopes is None else self.slopes / self.space.stretch
+        return None if self.slopes is None else self.space.scaled_gradients(self.slopes)
 
     def subset(self, index: Array) -> "Rows":
         slopes = None if self.slopes is None else self.slopes[index]

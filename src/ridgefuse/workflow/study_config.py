@@ -176,7 +176,7 @@ class Study(Section):
         )
         return [
             (function + table + solver != 1, "give exactly one of 'function', 'table' and 'solver'"),
-            ((not all(self.function) and function) or (not all(self.table) and table), "a source cannot be null"),
+            (None in (self.function if function else self.table if table else ()), "a source cannot be null"),
             ((table or solver) and not self.outputs, "name the output, as in 'output: cd'"),
             (not table and misplaced, f"only a study of a 'table' takes {', '.join(misplaced)}"),
             (function and "all" in self.n_high, "give the number of runs, as in 'n_high: [20, 40]'"),
