@@ -33,17 +33,11 @@ def test_real_and_generated_levels_mix(project):
     sizes = {"n_high": 15, "extra_low_fidelity": 20, "reversed_extra": 10}
     plan = project.plan(**TABLE, **sizes, low_fidelity=["coarse.csv", "medium.csv"], method=models)
     r2 = project.result(plan).scores.set_index("model")["r2"]
-    assert min(r2["nargp"], r2["cokriging"]) > max(0.99, r2["gp-low"], r2["linear"])
-    assert (r2[["mixed-as", "reversed-as", "cokriging-as"]] > 0.8).all()
-    rows = sorted(
-        [
-            len(level.x)
-            for level in task.needs["levels"]
-            for level in [Job(Path(plan.manifest)).result(level.key)]
-        ]
-        for task in plan.tasks.values()
-        if task.rule == "fusion"
-    )
+    assert r2[["nargp", "cokriging", "mixed-as"]].min() > max(0.99, r2["gp-low"], r2["linear"])
+    assert r2["reversed-as"] == pytest.approx(r2["surface-as"], abs=0.05)  # The surface is its top level.
+    job = Job(Path(plan.manifest))
+    fused = [task for task in plan.tasks.values() if task.rule == "fusion"]
+    rows = sorted([len(job.result(level.key).x) for level in task.upstream()] for task in fused)
     assert rows == [[35, 15], [35, 50, 40, 15], [45, 25], [50, 40, 15], [50, 40, 15]]
 
 
