@@ -10,11 +10,13 @@ from ridgefuse.workflow.config import load_config
 from ridgefuse.workflow.tasks import report_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
 
 
 def workflow_root() -> Path:
     """The folder of the Snakefile: inside the installed package, or else the checkout."""
     return _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
+_ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -22,7 +24,7 @@ def _is_news(record: logging.LogRecord) -> bool:
     routine = (
         str(getattr(record, "event", "")).lower().endswith(("job_started", "job_finished", "resources_info"))
     )
-    return not (routine or str(record.msg).startswith(("Select jobs", "Touching output")))
+    return not (routine or str(record.msg).startswith(_ROUTINE_LINES))
 
 
 def launch(config: Path, *, profile: str, options: Sequence[str], values: Mapping[str, Any]) -> None:

@@ -32,7 +32,9 @@ Function = Annotated[str, _one_of(FUNCTION_NAMES)]
 FinalModel = Annotated[str, _one_of(("auto", "linear", "gp", "nargp", "nargp-as", "nargp-nll", "cokriging"))]
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
 NoiseRange = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ascending)]
-Size = Annotated[int, Field(ge=3)]
+Size = Annotated[int, Field(ge=3, le=10_000)]
+ManyRows = Annotated[int, Field(ge=3, le=200_000)]
+ExtraRows = Annotated[int, Field(ge=0, le=200_000)]
 
 
 class CheapTable(Section):
@@ -91,13 +93,13 @@ class Study(Section):
     n_high: Sweep[Size | Literal["all"]] = Field(
         ("all",), description="High-fidelity training rows. A function or a solver needs a number."
     )
-    n_low: Sweep[Size | Literal["all"]] = Field(("all",), description="Rows used of each cheaper table.")
-    n_test: Sweep[Size | None] = Field(
+    n_low: Sweep[ManyRows | Literal["all"]] = Field(("all",), description="Rows used of each cheaper table.")
+    n_test: Sweep[ManyRows | None] = Field(
         (None,),
         description="Test rows. By default 2,000 for a function, else all unused rows. "
         "With fewer than 10 of those, scores come from cross-validation.",
     )
-    n_validation: Sweep[Count] = Field((0,), description="Further rows, which choose among the repeats.")
+    n_validation: Sweep[ExtraRows] = Field((0,), description="Further rows, which choose among the repeats.")
     baselines_use_validation: Sweep[bool] = Field(
         (False,), description="The baselines train on the validation rows too."
     )
@@ -129,10 +131,10 @@ class Study(Section):
     subspace_dimension: Sweep[PositiveInt | Literal["gap"]] = Field(
         ("gap",), description="Of the active subspace. `gap` follows the largest spectral gap."
     )
-    extra_low_fidelity: Sweep[Count] = Field(
+    extra_low_fidelity: Sweep[ExtraRows] = Field(
         (200,), description="Points of a generated level, beside the training inputs."
     )
-    reversed_extra: Sweep[Count] = Field((200,), description="Points added to both levels of `reversed-*`.")
+    reversed_extra: Sweep[ExtraRows] = Field((200,), description="Points added to both levels of `reversed-*`.")
     nll_layers: Sweep[PositiveInt] = Field((10,), description="Layers of the RevNet.")
     nll_epochs: Sweep[PositiveInt] = Field((1000,), description="Its epochs of Adam.")
     nll_learning_rate: Sweep[PositiveFloat] = Field((0.03,), description="Its first learning rate.")

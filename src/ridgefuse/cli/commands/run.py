@@ -32,7 +32,7 @@ def command(
         if named
         else next((word for word in options if word.endswith((".yaml", ".yml"))), None)
     )
-    options = [word for word in options if word != config] + ["--dry-run"] * dry_run
+    options = [word for word in options if word not in (config, "--configfile")] + ["--dry-run"] * dry_run
     options += ["--cores", cores] if cores else []
     values = {"data": data and str(data), "retry_failed": retry_failed}
     launch(Path(config or "config.yaml"), profile=profile, options=options, values=values)
