@@ -12,7 +12,7 @@ from ridgefuse.storage.atomic import write_text
 from ridgefuse.workflow.digests import text_digest
 from ridgefuse.workflow.tasks import CACHE, RESULTS, Task
 
-_JOB_START_SECONDS = 1.0
+_JOB_START_SECONDS = 0.5
 
 
 def _eldest(task: Task) -> str:
