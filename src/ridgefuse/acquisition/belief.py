@@ -1,0 +1,66 @@
+"""What a model will know once the runs under way have finished."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ridgefuse.records import Array
+from ridgefuse.surrogate.model import Surrogate
+
+_RANK_TOLERANCE = 1e-10
+
+
+def _output_range(model: Surrogate) -> float:
+    return float(np.ptp(model.training.y) or abs(model.training.y[0]) or 1.0)
+
+
+def least_spread(model: Surrogate) -> float:
+    """A standard deviation too small to matter, which keeps ratios finite."""
+    return 1e-10 * _output_range(model)
+
+
+def whitener(covariance: Array) -> Array:
+    """W such that WᵀW inverts `covariance`, on the directions in which it stands above rounding."""
+    values, vectors = np.linalg.eigh(covariance)
+    kept = values > _RANK_TOLERANCE * np.abs(values).max()
+    return vectors[:, kept].T / np.sqrt(values[kept])[:, None]
+
+
+class Belief:
+    """A model that takes the `expected` runs to come out as it predicts: the same mean, less variance."""
+
+    def __init__(self, model: Surrogate, expected: Array) -> None:
+        self.model, self.expected = model, expected
+        self._whitener = whitener(model.covariance(expected, expected)) if len(expected) else None
+
+    def moments(self, x: Array) -> tuple[Array, Array]:
+        """Mean and standard deviation of the noise-free response."""
+        prediction = self.model.predict(x, noise=False)
+        variance = prediction.std**2
+        if self._whitener is not None:
+            explained = np.sum((self._whitener @ self.model.covariance(self.expected, x)) ** 2, axis=0)
+            # The covariance of a fused or warped model is approximate, and may explain too much.
+            variance = np.maximum(variance - explained, 1e-6 * variance)
+        return prediction.mean, np.sqrt(variance) + least_spread(self.model)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The range in which an output must lie. An open end is infinite."""
+
+    model: Surrogate
+    lower: float
+    upper: float
+
+    def log_probability(self, x: Array) -> Array:
+        prediction = self.model.predict(x, noise=False)
+        spread = prediction.std + least_spread(self.model)
+        above, below = (prediction.mean - self.lower) / spread, (self.upper - prediction.mean) / spread
+        near, far = log_ndtr(np.minimum(above, below)), log_ndtr(-np.maximum(above, below))
+        return near + np.log1p(-np.exp(np.minimum(far - near, -1e-12)))
+
+    def violation(self, x: Array) -> Array:
+        """How far the prediction lies outside the range, in ranges of the training outputs."""
+        mean = self.model.mean(x)
+        return np.abs(mean - np.clip(mean, self.lower, self.upper)) / _output_range(self.model)

@@ -1,0 +1,91 @@
+"""Runs that improve the model most: greedy reduction of its variance, integrated over the region.
+
+A process is equally unsure everywhere that runs are equally sparse, so its variance alone misses a local
+feature. Each place therefore also counts by how much the nearby runs surprised leave-one-out prediction.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ridgefuse.acquisition.belief import least_spread
+from ridgefuse.acquisition.rules import Rules, ranked
+from ridgefuse.records import Array
+from ridgefuse.seeds import derive_seed
+from ridgefuse.surrogate.model import Surrogate
+
+_REFERENCE_POINTS = 512
+_CANDIDATES = 384
+_OUTWARD_FACTORS = (1.0, 1.3, 3.0)
+_NEIGHBOURS = 4
+_LEAST_SURPRISE = 0.05
+
+
+def local_surprise(model: Surrogate, x: Array) -> Array:
+    """The mean squared standardised leave-one-out residual of the runs near each point, about 1 overall."""
+    residuals = model.summary.held_out_z
+    if residuals is None or not np.any(np.nan_to_num(residuals)):
+        return np.ones(len(x))
+    known = np.isfinite(residuals)
+    runs, squares = model.training.x[known], residuals[known] ** 2
+    inputs = model.inputs
+    # An input that the output ignores must not decide which runs are near.
+    slopes = np.abs(model.gradient(x[:32])).mean(axis=0) * (inputs.upper - inputs.lower)
+    relevance = np.where([bool(labels) for labels in inputs.categories], 1, slopes / (slopes.max() or 1))
+    weights = np.repeat(np.sqrt(relevance), [len(group) for group in inputs.groups])
+    distances = cdist(inputs.scaled(x) * weights, inputs.scaled(runs) * weights, "sqeuclidean")
+    reach = np.sort(distances, axis=1)[:, :_NEIGHBOURS].max(axis=1, keepdims=True) + 1e-12
+    nearness = np.exp(-3 * distances / reach)
+    return _LEAST_SURPRISE + nearness @ squares / nearness.sum(axis=1) / squares.mean()
+
+
+class _Uncertainty:
+    """One output's covariance between the reference points and the candidates, as runs are added."""
+
+    def __init__(self, model: Surrogate, reference: Array, importance: Array, candidates: Array) -> None:
+        self.model, self.candidates = model, candidates
+        self.cross = model.covariance(reference, candidates)
+        self.cross *= np.sqrt(importance * local_surprise(model, reference))[:, None]
+        self.floor = least_spread(model) ** 2
+        self.variance = model.predict(candidates).std ** 2 + self.floor
+        self.first_variance = self.variance.copy()
+        self.factors = np.empty((0, len(candidates)))
+        self.output_variance = np.var(model.training.y) + self.floor
+
+    def reduction(self) -> Array:
+        """The share of the output's variance that a run at each candidate would explain."""
+        return np.einsum("ij,ij->j", self.cross, self.cross) / self.variance / self.output_variance
+
+    def add_run(self, index: int) -> None:
+        own = self.model.covariance(self.candidates[[index]], self.candidates)[0]
+        own -= self.factors[:, index] @ self.factors
+        spread = np.sqrt(max(self.variance[index], own[index]))
+        factor = own / spread
+        self.cross -= np.outer(self.cross[:, index] / spread, factor)
+        self.variance = np.maximum(self.variance - factor**2, 1e-4 * self.first_variance)
+        self.factors = np.vstack([self.factors, factor])
+
+
+def improving_points(
+    models: Sequence[Surrogate], rules: Rules, pending: Array, count: int, seed: int
+) -> Iterator[Array]:
+    """Points that lower the error of all `models` together, one after another, for a batch of `count`."""
+    region = rules.region
+    reference = region.sample(_REFERENCE_POINTS, derive_seed(seed, "reference"))
+    spread = [region.sample(_CANDIDATES + 2 * count, derive_seed(seed, by), by) for by in _OUTWARD_FACTORS]
+    candidates = np.vstack([pending, *spread])
+    importance = rules.log_feasible(reference)
+    outputs = [
+        _Uncertainty(model, reference, np.exp(importance - importance.max()), candidates) for model in models
+    ]
+    log_feasible, tier = rules.log_feasible(candidates), rules.tier(candidates)
+    taken, fresh = [], list(range(len(pending)))
+    while True:
+        for output in outputs:
+            for index in fresh:
+                output.add_run(index)
+        taken += fresh
+        score = np.log(sum(output.reduction() for output in outputs) + 1e-300) + log_feasible
+        fresh = [ranked(score, rules.clear(candidates, candidates[taken]), tier)[0]]
+        yield candidates[fresh[0]]

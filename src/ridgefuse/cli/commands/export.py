@@ -1,0 +1,18 @@
+"""`ridgefuse export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="A model.h5 from `ridgefuse fit`.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The Python file to write.")],
+) -> None:
+    """Write a model as one Python file that needs only NumPy."""
+    from ridgefuse.interop.export import export
+    from ridgefuse.surrogate.files import load
+
+    export(load(model), out)
+    typer.echo(f"Wrote {out}. Import it and call predict(X).")
