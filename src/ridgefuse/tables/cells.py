@@ -55,18 +55,20 @@ def parse_column(name: str, cells: Sequence[str], lines: Sequence[int], marks: s
     """The values of a column, and the unit if its cells carry one. `marks` are the table's decimal marks."""
     if is_id_name(name) and _are_spelled_ids(cells):
         return np.array(cells, dtype=object), ""
-    if "," not in marks and "_" not in "".join(cells):
+    # Most columns are plain. float() would read the label 1_2 as 12.
+    mark, unexpected = (",", "[._]") if marks == {","} else (".", "[,_]" if len(marks) < 2 else "[.,_]")
+    if not re.search(unexpected, "".join(cells)):
         with suppress(ValueError):
-            return np.array([float(cell or "nan") for cell in cells]), ""
+            return np.array([float(cell.replace(mark, ".") or "nan") for cell in cells]), ""
     bare, unit = (cells, "") if is_id_name(name) else _without_unit(cells)
     numeric = [is_number(cell) for cell in bare]
     other = {cell for cell, number in zip(bare, numeric, strict=True) if not number}
     blank = {cell for cell in other if _NO_VALUE.fullmatch(cell)}
     if other - blank and sum(numeric) <= sum(map(is_word, other)) - any(numeric):
         return np.array([unguard(cell) if cell else np.nan for cell in cells], dtype=object), ""
-    mark = _column_mark(bare, marks)
+    column_mark = _column_mark(bare, marks)
     values = [
-        _parse_number(cell, mark, name, line) if number else np.nan if cell in blank else cell
+        _parse_number(cell, column_mark, name, line) if number else np.nan if cell in blank else cell
         for cell, number, line in zip(bare, numeric, lines, strict=True)
     ]
     return np.array(values, dtype=object if other - blank else float), unit

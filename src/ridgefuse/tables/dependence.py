@@ -32,14 +32,9 @@ def chance_of_independence(column: Array, others: Array, *, curved: bool = True)
     return min(1.0, 3 * min(chances))
 
 
-def unevenness(column: Array) -> float:
-    """Cramér and von Mises' distance from a uniform spread over the column's range.
-
-    Latin hypercubes and Sobol points give under 0.02, uniform draws about 0.15, and other shapes over 0.5.
-    """
-    count = len(column)
-    spread = (np.sort(column) - column.min()) / np.ptp(column)
-    return float(np.sum((spread - np.linspace(0, 1, count)) ** 2))
+def unexplained_share(column: Array, others: Array) -> float:
+    """The share of the variance of `column` (n,) that no straight line in `others` (n, d) explains, by rank."""
+    return _residual_share(_unit_columns(_quantiles(column[:, None]))[:, 0], _quantiles(others))
 
 
 def _quantiles(values: Array) -> Array:
@@ -64,10 +59,13 @@ def _chance_of_residual(unexplained: float, rows: int, terms: int) -> float:
     return float(betainc(freedom / 2, terms / 2, np.clip(unexplained, 1e-16, 1))) if freedom > 0 else 1.0
 
 
-def _chance_of_fit(target: Array, terms: Array) -> float:
+def _residual_share(target: Array, terms: Array) -> float:
     basis = _unit_columns(terms)
-    residual = target - basis @ np.linalg.lstsq(basis, target, rcond=1e-10)[0]
-    return _chance_of_residual(residual @ residual, *terms.shape)
+    return float(np.sum((target - basis @ np.linalg.lstsq(basis, target, rcond=1e-10)[0]) ** 2))
+
+
+def _chance_of_fit(target: Array, terms: Array) -> float:
+    return _chance_of_residual(_residual_share(target, terms), *terms.shape)
 
 
 def _chance_of_best_terms(target: Array, terms: Array) -> float:

@@ -60,4 +60,4 @@ def _is_sentinel(value: float, count: int, others: Array, rows: int) -> bool:
     # Zero is often a true floor, so it must stand clear of the rest. Any other value must be round too.
     if value == 0:
         return count > 1 and gap > max(0.3, 5 / len(others))
-    return count > 1 and gap > 2 and value == float(f"{value:.1g}")
+    return count > 1 and gap > 2 and len(others) > 8 and value == float(f"{value:.1g}")

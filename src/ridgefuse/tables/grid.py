@@ -14,7 +14,7 @@ from ridgefuse.tables.names import fold, name_lines
 from ridgefuse.tables.table import Table
 
 MAX_COLUMNS = 20_000
-_SUMMARY = re.compile(
+SUMMARY = re.compile(
     r"((grand |sub)?totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|std?\.? ?(dev)?|count):?",
     re.IGNORECASE,
 )
@@ -103,7 +103,7 @@ def _data_rows(
 
 def _is_run(row: Row, body: Body) -> bool:
     first = next(cell for cell in row.cells if cell)
-    return not row.is_comment and not _SUMMARY.fullmatch(first) and any(map(is_number, row.cells))
+    return not row.is_comment and not SUMMARY.fullmatch(first) and any(map(is_number, row.cells))
 
 
 def _repeats_header(row: Row, header: Row) -> bool:

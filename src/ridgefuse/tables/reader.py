@@ -1,17 +1,20 @@
 """The one reader of users' tables."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.tables.ansys import is_workbench, parse_workbench
+from ridgefuse.tables.bulk import extend_to_whole_file
 from ridgefuse.tables.delimited import find_separator, parse_lines
 from ridgefuse.tables.table import Table
 from ridgefuse.tables.workbook import read_workbook
 
 MAX_BYTES = 2 * 1024**3
+_HEAD_BYTES = 200_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _HDF5_SIGNATURE = b"\x89HDF"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -42,10 +45,29 @@ def _read(path: Path) -> Table:
 
 
 def _read_text(path: Path) -> Table:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=100).best()
-    if decoded is None or "\0" in str(decoded):
-        raise RidgefuseError("it is not text in a known encoding. Save it as CSV in UTF-8, or as xlsx.")
-    lines = re.split(r"\r*\n|\r", str(decoded).rstrip("\x1a"))
+    if path.stat().st_size > 10 * _HEAD_BYTES and (table := _read_in_bulk(path)):
+        return table
+    lines, _ = _decode(path.read_bytes())
     if is_workbench(lines):
         return parse_workbench(path, lines)
     return parse_lines(path, lines, find_separator(lines))
+
+
+def _read_in_bulk(path: Path) -> Table | None:
+    """A large file whose first lines show how to read all of it."""
+    with path.open("rb") as file:
+        start = file.read(_HEAD_BYTES) + file.readline()
+    with suppress(RidgefuseError):
+        lines, encoding = _decode(start)
+        if not is_workbench(lines):
+            separator = find_separator(lines)
+            return extend_to_whole_file(parse_lines(path, lines, separator), separator, encoding)
+    return None
+
+
+def _decode(content: bytes) -> tuple[list[str], str]:
+    """The lines of a file, and its encoding."""
+    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
+    if decoded is None or "\0" in str(decoded):
+        raise RidgefuseError("it is not text in a known encoding. Save it as CSV in UTF-8, or as xlsx.")
+    return re.split(r"\r*\n|\r", str(decoded).rstrip("\x1a")), decoded.encoding

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ridgefuse.records import Array
-from ridgefuse.tables.dependence import chance_of_independence, unevenness
+from ridgefuse.tables.dependence import chance_of_independence, unexplained_share
+from ridgefuse.tables.evidence import Place, looks_designed, result_evidence
 from ridgefuse.tables.failures import is_status_name
 from ridgefuse.tables.names import fold, is_id_name, split_unit, words
 from ridgefuse.tables.table import Table
 
 _TESTED_ROWS = 400
-_EVEN, _UNEVEN = 0.025, 0.6
+_LOOSE = 0.03
 _BOOKKEEPING = {"feasible", "pareto", "comment", "comments", "note", "notes", "remark", "remarks", "date"}
 _BOOKKEEPING |= {"timestamp", "host", "hostname", "user", "author", "directory", "path", "file", "filename"}
 _RESULT_NAME = re.compile(
@@ -61,79 +61,101 @@ def _is_index(table: Table, column: str) -> bool:
     )
 
 
-def likely_results(table: Table, outputs: Sequence[str], candidates: Sequence[str]) -> dict[str, str]:
-    """The candidates that look like other results of the runs, each with the evidence."""
+def likely_results(
+    table: Table, outputs: Sequence[str], candidates: Sequence[str]
+) -> tuple[dict[str, str], list[str]]:
+    """The candidates that look like other results, with the evidence, and the inputs that are merely related."""
     position = {name: index for index, name in enumerate(table.names)}
-    first_output = min(position[name] for name in outputs)
-    before = [name for name in candidates if position[name] < first_output]
-    results = {name: why for name in candidates if (why := _plain_evidence(table, name, outputs, candidates))}
+    before = [name for name in candidates if position[name] < min(map(position.__getitem__, outputs))]
+    results = _plain_evidence(table, outputs, candidates)
     # Inputs stand together, so the search starts at the end of the table that is far from the output.
     order = [name for name in (candidates if before else reversed(candidates)) if name not in results]
-    values = _sampled_values(table, order)
+    values = _sampled_values(table, order, outputs)
     accepted: list[str] = []
+    is_alphabetical = len(order) > 4 and table.names == sorted(table.names, key=str.casefold)
     for name in order:
-        trailing = bool(before) and name not in before
-        suspicion = 2 * trailing + (name == order[-1]) + 2 * bool(_RESULT_WORDS & set(words(name)))
-        previous = table.names[position[name] - 1]
-        if why := _statistical_evidence(values[name], values[accepted].to_numpy(), suspicion, trailing):
+        # The place of x7 after x6 says nothing, nor does any place among sorted names.
+        is_placed = not is_alphabetical and not any(_are_numbered_alike(name, each) for each in accepted)
+        place = Place(
+            trailing=is_placed and bool(before) and name not in before,
+            adjacent=is_placed and name in (before or order)[-1:],
+            named=_is_named_like_result(name),
+        )
+        column = values[name].to_numpy()
+        if why := result_evidence(column, values[accepted].to_numpy(), place):
             results[name] = why
-        elif previous in results and accepted and not _looks_designed(values[name].to_numpy()):
+        elif place.trailing and table.names[position[name] - 1] in results and not looks_designed(column):
             results[name] = "stands among the results"
         else:
             accepted.append(name)
-    return {name: results[name] for name in candidates if name in results}
+    # Constraints tie inputs together. Such an input stands among inputs, and cannot flatter the model
+    # if it says nothing of the output by itself.
+    related = [name for name in order if name in results]
+    is_harmless = len(related) == 1 and related[0] != order[-1] and (not before or related[0] in before[:-1])
+    if is_harmless and _is_loosely_related(related[0], values, accepted, outputs):
+        return {name: why for name, why in results.items() if name not in related}, related
+    return {name: results[name] for name in candidates if name in results}, []
 
 
-def _plain_evidence(table: Table, name: str, outputs: Sequence[str], candidates: Sequence[str]) -> str | None:
-    bare = fold(split_unit(name)[0])
-    if _RESULT_NAME.fullmatch(bare):
-        return "named like a result"
+def _are_numbered_alike(name: str, other: str) -> bool:
+    return re.sub(r"\d+", "", name) == re.sub(r"\d+", "", other)
+
+
+def _is_named_like_result(name: str) -> bool:
+    return bool(_RESULT_WORDS & set(words(name)))
+
+
+def _is_loosely_related(name: str, values: pd.DataFrame, inputs: list[str], outputs: Sequence[str]) -> bool:
+    column = values[name].to_numpy()
+    return (
+        not _is_named_like_result(name)
+        and len(values) >= 5 * len(inputs)
+        and unexplained_share(column, values[inputs].to_numpy()) > _LOOSE
+        and chance_of_independence(column, values[list(outputs)].to_numpy(), curved=False) > 0.05
+    )
+
+
+def _plain_evidence(table: Table, outputs: Sequence[str], candidates: Sequence[str]) -> dict[str, str]:
+    """Results that their names or their gaps give away."""
+    gaps = pd.DataFrame(
+        {n: table.labels(n) == "" if table.is_text(n) else np.isnan(table.numbers(n)) for n in candidates}
+    )
+    evidence = {}
     for output in outputs:
-        stem = fold(split_unit(output)[0])
-        family = [each for each in candidates if re.sub(r"\d+$", "", fold(each)) == re.sub(r"\d+$", "", stem)]
-        is_sibling = name in family and len(family) < len(candidates) / 2 and stem.startswith(("y", "f"))
-        is_coefficient = _COEFFICIENT.fullmatch(bare) and _COEFFICIENT.fullmatch(stem)
-        if is_sibling or is_coefficient or (len(stem) > 1 and bare.startswith(f"d{stem}")):
-            return f"named like '{output}'"
-        failed = np.isnan(table.numbers(output))
-        has_gaps = (
-            table.frame[name].isna().to_numpy() if table.is_text(name) else np.isnan(table.numbers(name))
-        )
-        # A run that was never set up lacks its inputs too, so only runs with other cells count.
-        failed &= table.frame[list(candidates)].notna().sum(axis=1).to_numpy() > len(candidates) / 2
-        if failed.sum() > 1 and has_gaps[failed].all():
-            return f"missing wherever '{output}' is"
-    return None
+        # A run that was never set up lacks its inputs too, so only runs with some cells count.
+        failed = np.isnan(table.numbers(output)) & ~gaps.all(axis=1).to_numpy()
+        if failed.sum() > 1:
+            evidence |= {n: f"missing wherever '{output}' is" for n in candidates if gaps[n][failed].all()}
+        evidence |= dict.fromkeys(_named_like(output, candidates), f"named like '{output}'")
+    named = [name for name in candidates if _RESULT_NAME.fullmatch(fold(split_unit(name)[0]))]
+    return evidence | dict.fromkeys(named, "named like a result")
 
 
-def _sampled_values(table: Table, names: Sequence[str]) -> pd.DataFrame:
-    """A sample of the rows as numbers, with labels as codes and gaps filled by the median."""
+def _named_like(output: str, candidates: Sequence[str]) -> list[str]:
+    """Other coefficients beside cd, y2 beside y1, and derivatives such as dlift3 beside lift."""
+    own, bare = fold(split_unit(output)[0]), {name: fold(split_unit(name)[0]) for name in candidates}
+    stem = own.rstrip("0123456789")
+    family = [name for name in candidates if stem in ("y", "f") and re.fullmatch(rf"{stem}\d+", bare[name])]
+    # Coordinates come as x1, y1, x2, y2, and there y2 is an input.
+    is_numbered = stem != own and len(family) < len(candidates) / 2
+    return [
+        name
+        for name in candidates
+        if (is_numbered and name in family)
+        or (_COEFFICIENT.fullmatch(own) and _COEFFICIENT.fullmatch(bare[name]))
+        or (len(own) > 2 and bare[name].startswith(f"d{own}"))
+    ]
+
+
+def _sampled_values(table: Table, names: Sequence[str], outputs: Sequence[str]) -> pd.DataFrame:
+    """A sample of distinct points as numbers, with labels as codes and gaps filled by the median."""
     sample = table.take(np.sort(np.random.default_rng(0).permutation(len(table.frame))[:_TESTED_ROWS]))
     values = pd.DataFrame(
-        {n: pd.factorize(sample.frame[n])[0] if table.is_text(n) else sample.numbers(n) for n in names},
+        {
+            n: pd.factorize(sample.frame[n])[0] if table.is_text(n) else sample.numbers(n)
+            for n in (*names, *outputs)
+        },
         dtype=float,
     )
-    values = values[values.notna().any(axis=1)]
+    values = values.dropna(how="all", subset=names or None).drop_duplicates(names or None)
     return values.fillna(values.median()).fillna(0)
-
-
-def _looks_designed(column: Array) -> bool:
-    levels = len(np.unique(column))
-    return levels <= min(5, len(column) / 2) or levels == 1 or unevenness(column) < _EVEN
-
-
-def _statistical_evidence(cells: pd.Series, inputs: Array, suspicion: int, trailing: bool) -> str | None:
-    """The more its name and place speak against a column (`suspicion`), the less evidence it takes."""
-    column = cells.to_numpy()
-    designed = _looks_designed(column)
-    # Fractional factorials and Sobol points are related by construction, but not along a straight line.
-    chance = chance_of_independence(column, inputs, curved=not designed)
-    if chance < (1e-12 if designed and not trailing else (1e-6, 1e-3, 3e-3, 1e-2)[min(suspicion, 3)]):
-        return "follows from other columns"
-    if not trailing or designed or inputs.shape[1] < 2:
-        return None
-    if unevenness(column) > _UNEVEN and all(map(_looks_designed, inputs.T)):
-        return "follows the output, and is not spread like the inputs"
-    if len(column) < inputs.shape[1] + 8:
-        return "follows the output, and there are too few rows to tell"
-    return None

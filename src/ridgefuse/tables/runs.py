@@ -72,7 +72,8 @@ def select_runs(
     if inputs is None:
         derived = [n for pattern in patterns for y in results for n in pattern_columns(table, pattern, y)]
         skipped = [*results, *ignored, *derived]
-        chosen, reasons = _detect_inputs(table, results, [n for n in table.names if n not in skipped])
+        chosen, reasons, notes = _detect_inputs(table, results, [n for n in table.names if n not in skipped])
+        table = replace(table, notes=(*table.notes, *notes))
         ignored |= reasons
     else:
         chosen = [name for name in table.columns([*outputs, *inputs])[len(outputs) :] if name not in ignored]
@@ -86,7 +87,9 @@ def select_runs(
     ignored |= {name: f"gradient of {y}" for y in results for name in found[y].values()}
     ignored |= {n: "not among the inputs" for n in table.names if n not in (*ignored, *chosen, *results)}
     return Runs(
-        pd.DataFrame({n: kept.labels(n) if table.is_text(n) else kept.numbers(n) for n in chosen}),
+        pd.DataFrame(
+            {n: pd.Categorical(kept.labels(n)) if table.is_text(n) else kept.numbers(n) for n in chosen}
+        ),
         pd.DataFrame({name: kept.numbers(name) for name in results}),
         {y: _gradient_matrix(kept, chosen, found[y]) for y in results if found[y]},
         kept,
@@ -98,8 +101,19 @@ def select_runs(
 def matching_runs(
     table: Table, like: Runs, *, failed_values: Sequence[float] = (), real_values: Sequence[float] = ()
 ) -> Runs:
-    """The runs of another fidelity, under the names and in the order of the columns of `like`."""
-    inputs, outputs = list(like.x), list(like.y)
+    """The runs of another fidelity, under the names and in the order of the columns of `like`.
+
+    They may lack some of its inputs.
+    """
+    inputs, outputs = [name for name in like.x if table.find(name)], list(like.y)
+    if absent := [name for name in like.x if name not in inputs]:
+        # A cheap model may have fewer inputs. But if a column is to spare, it is more likely misspelt.
+        known = {table.find(name) for name in like.table.names}
+        spare = [name for name in table.names if name not in known and not unusable_reason(table, name)]
+        if spare or not inputs:
+            table.column(absent[0])
+        note = f"Missing column{'s' * (len(absent) > 1)} {', '.join(absent)}: taken as having no effect at this level."
+        table = replace(table, notes=(*table.notes, note))
     for name in (*inputs, *outputs):
         units = {like.table.unit(name), table.unit(table.column(name))} - {""}
         if len(units) > 1:
@@ -109,9 +123,8 @@ def matching_runs(
     runs = select_runs(table, outputs, inputs=inputs, failed_values=failed_values, real_values=real_values)
     x = runs.x.set_axis(inputs, axis=1)
     for name in inputs:
-        x[name] = (
-            runs.table.labels(name) if like.x[name].dtype.kind != "f" else runs.table.matrix([name])[:, 0]
-        )
+        is_number = like.x[name].dtype.kind == "f"
+        x[name] = runs.table.matrix([name])[:, 0] if is_number else pd.Categorical(runs.table.labels(name))
     return replace(runs, x=x, y=runs.y.set_axis(outputs, axis=1), gradients={})
 
 
@@ -142,7 +155,10 @@ def _failed_runs(
     return failed
 
 
-def _detect_inputs(table: Table, outputs: list[str], others: list[str]) -> tuple[list[str], dict[str, str]]:
+def _detect_inputs(
+    table: Table, outputs: list[str], others: list[str]
+) -> tuple[list[str], dict[str, str], list[str]]:
+    """The inputs, why each other column is none, and notes for the user."""
     ignored = {name: why for name in others if (why := unusable_reason(table, name))}
     if table.joined:
         sides = {name in table.joined for name in outputs}
@@ -154,7 +170,8 @@ def _detect_inputs(table: Table, outputs: list[str], others: list[str]) -> tuple
         raise RidgefuseError(
             f"{table.path}: no column is left as an input.{reasons} Name them with --inputs."
         )
-    if results := likely_results(table, outputs, candidates):
+    results, related = likely_results(table, outputs, candidates)
+    if results:
         evidence = "".join(
             f"\n  {', '.join(name for name in results if results[name] == why)}: {why}"
             for why in dict.fromkeys(results.values())
@@ -165,7 +182,10 @@ def _detect_inputs(table: Table, outputs: list[str], others: list[str]) -> tuple
             f"{evidence}\nCheck this list of inputs, and add it to the command:\n"
             f"  --inputs {shlex.quote(','.join(likely))}"
         )
-    return candidates, ignored
+    notes = [
+        f"'{name}' is related to other inputs. If it is a result, add it to --ignore." for name in related
+    ]
+    return candidates, ignored, notes
 
 
 def _gradients(

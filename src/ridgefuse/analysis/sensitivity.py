@@ -1,0 +1,114 @@
+"""What drives a model's output, when the inputs vary independently and uniformly over their ranges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from ridgefuse.records import Array
+from ridgefuse.reduction.active import ActiveSubspace, active_subspace
+from ridgefuse.space.inputs import InputSpace
+from ridgefuse.space.sampling import sample_cube
+from ridgefuse.surrogate.model import Surrogate
+
+_REPLICATES = 8
+_EVALUATIONS_A_REPLICATE = 6000
+_FEWEST_BASE_POINTS = 128
+_CURVE_POINTS, _BACKGROUND_POINTS = 25, 32
+_MOST_GRADIENT_ROWS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class SobolIndices:
+    """Shares (d,) of the output's variance, with 95% ranges (d, 2). `total` includes interactions."""
+
+    names: tuple[str, ...]
+    first: Array
+    total: Array
+    first_range: Array
+    total_range: Array
+
+
+@dataclass(frozen=True, eq=False)
+class MainEffect:
+    """The output at `values` of one input, averaged over the other inputs."""
+
+    name: str
+    values: Array
+    labels: tuple[str, ...]
+    response: Array
+
+
+def sobol_indices(model: Surrogate, refits: Sequence[Surrogate] = (), seed: int = 0) -> SobolIndices:
+    """The indices of the model's mean.
+
+    The ranges hold the sampling error and, by the jackknife over `refits` on parts of the runs
+    (a validation's `fold_models`), the error that comes from having few runs.
+    """
+    dimension = len(model.inputs.names)
+    count = max(_FEWEST_BASE_POINTS, 2 ** int(np.log2(_EVALUATIONS_A_REPLICATE / (dimension + 2))))
+    designs = [sample_cube("sobol", count, 2 * dimension, seed + k) for k in range(_REPLICATES)]
+    replicates = np.array([_estimate(model, model.inputs, design) for design in designs])
+    variance = replicates.var(axis=0, ddof=1) / _REPLICATES
+    for refit in refits:
+        kept, rows = len(refit.training.y), len(model.training.y)
+        # On the same points, so that sampling error cancels.
+        change = _estimate(refit, model.inputs, designs[0]) - replicates[0]
+        variance += kept / max(rows - kept, 1) * change**2 / len(refits)
+    first, total = np.clip(replicates.mean(axis=0), 0, 1)
+    centres = np.array([np.minimum(first, total), total])
+    half_width = stats.t.ppf(0.975, _REPLICATES - 1) * np.sqrt(variance)
+    ranges = np.clip(np.stack([centres - half_width, centres + half_width], axis=-1), 0, 1)
+    return SobolIndices(model.inputs.names, centres[0], centres[1], ranges[0], ranges[1])
+
+
+def _estimate(model: Surrogate, space: InputSpace, design: Array) -> Array:
+    """First-order and total indices (2, d) by Saltelli's scheme, from a design (n, 2d) on the cube."""
+    a, b = (_spread_over(space, half) for half in np.hsplit(design, 2))
+    count, dimension = a.shape
+    crossed = np.where(np.eye(dimension, dtype=bool)[:, None, :], b, a)
+    values = model.mean(np.vstack([a, b, *crossed])).reshape(dimension + 2, 1, count)
+    result = stats.sobol_indices(func={"f_A": values[0], "f_B": values[1], "f_AB": values[2:]}, n=count)
+    return np.reshape([result.first_order, result.total_order], (2, dimension))
+
+
+def _spread_over(space: InputSpace, cube: Array) -> Array:
+    shares = (cube + 1) / 2
+    levels = np.array([len(labels) for labels in space.categories])
+    codes = np.minimum(np.floor(shares * levels), levels - 1)
+    return np.where(levels > 0, codes, space.lower + shares * (space.upper - space.lower))
+
+
+def main_effects(model: Surrogate, names: Sequence[str] | None = None, seed: int = 0) -> list[MainEffect]:
+    """The main effect of each named input, or of all."""
+    space = model.inputs
+    background = _spread_over(space, sample_cube("sobol", _BACKGROUND_POINTS, len(space.names), seed))
+    effects = []
+    for name in names or space.names:
+        index = space.names.index(name)
+        labels = space.categories[index]
+        curve = np.linspace(space.lower[index], space.upper[index], _CURVE_POINTS)
+        values = np.arange(float(len(labels))) if labels else curve
+        points = np.tile(background, (len(values), 1))
+        points[:, index] = values.repeat(len(background))
+        effects.append(
+            MainEffect(name, values, labels, model.mean(points).reshape(len(values), -1).mean(axis=1))
+        )
+    return effects
+
+
+def model_subspace(model: Surrogate, seed: int = 0) -> tuple[ActiveSubspace, Array] | None:
+    """The active subspace of the model's own gradients, and the runs (n, m) in its coordinates.
+
+    It spans the m numeric inputs, scaled to [-1, 1]. With fewer than two there is none.
+    """
+    space, x = model.inputs, model.training.x
+    numeric = np.array([not labels for labels in space.categories]) & (space.stretch > 0)
+    if numeric.sum() < 2:
+        return None
+    rows = np.random.default_rng(seed).permutation(len(x))[:_MOST_GRADIENT_ROWS]
+    gradients = model.gradient(x[rows])[:, numeric] / space.stretch[numeric]
+    subspace = active_subspace(gradients, bootstrap=100, seed=seed)
+    cube = ((x - (space.lower + space.upper) / 2) * space.stretch)[:, numeric]
+    return subspace, cube @ subspace.eigenvectors

@@ -1,0 +1,28 @@
+"""Runs that disagree with all the others."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ridgefuse.analysis.validation import HeldOut
+from ridgefuse.records import Array
+
+_MEDIAN_ABSOLUTE_NORMAL = 0.6745
+# A surrogate's errors have heavier tails than a normal distribution.
+_TAIL_FREEDOM = 20
+_NEGLIGIBLE_SHARE_OF_SPREAD = 0.05
+
+
+def surprises(held_out: HeldOut) -> Array:
+    """Each run's error in units of its predicted standard deviation."""
+    return held_out.errors / np.maximum(held_out.prediction.std, 1e-300)
+
+
+def suspect_runs(held_out: HeldOut) -> Array:
+    """The positions, worst first, of errors that a clean table of this size would hardly show."""
+    sizes = np.abs(surprises(held_out))
+    limit = stdtrit(_TAIL_FREEDOM, 1 - 0.025 / len(sizes)) * max(
+        1, np.median(sizes) / _MEDIAN_ABSOLUTE_NORMAL
+    )
+    matters = np.abs(held_out.errors) > _NEGLIGIBLE_SHARE_OF_SPREAD * np.std(held_out.truth)
+    suspects = np.flatnonzero((sizes > limit) & matters)
+    return suspects[np.argsort(-sizes[suspects])]

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ridgefuse.errors import RidgefuseError
+
+# Starting workers takes about a second, which fewer points do not repay.
+_POINTS_A_WORKER = 50_000
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="A model.h5 from `ridgefuse fit` or from a study.")],
+    points: Annotated[Path, typer.Argument(help="A table with a column for each input.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The CSV file to write.")],
+    level: Annotated[float, typer.Option(help="The probability that a run lies in its interval.")] = 0.95,
+) -> None:
+    """Predict the outputs at new points, with error bars."""
+    import numpy as np
+
+    from ridgefuse.parallel import parallel_map
+    from ridgefuse.surrogate.files import load
+    from ridgefuse.surrogate.model import Prediction, Surrogate
+    from ridgefuse.tables.names import name_lines
+    from ridgefuse.tables.points import input_matrix, with_columns
+    from ridgefuse.tables.reader import read_table
+    from ridgefuse.tables.writer import write_table
+
+    if out.resolve() in (model.resolve(), points.resolve()):
+        raise RidgefuseError(f"The predictions would overwrite {out}. Give -o another file.")
+    loaded, table = load(model), read_table(points)
+    added, outside = {}, np.zeros(len(table.frame), dtype=bool)
+    for each in [loaded] if isinstance(loaded, Surrogate) else loaded.models.values():
+        x = input_matrix(table, each.inputs.names, each.inputs.categories)
+        blocks = np.array_split(x, -(-len(x) // _POINTS_A_WORKER))
+        parts = parallel_map(each.predict, blocks) if len(blocks) > 1 else [each.predict(x)]
+        prediction = Prediction(*np.concatenate([(part.mean, part.std) for part in parts], axis=1))
+        values = (prediction.mean, prediction.std, *prediction.interval(level))
+        added |= {
+            f"{each.output}_{end}": v
+            for end, v in zip(("mean", "std", "lower", "upper"), values, strict=True)
+        }
+        outside |= each.outside(x)
+    write_table(with_columns(table, added | {"outside_training_range": outside}), out)
+    typer.echo("\n".join([*table.notes, f"Wrote {len(outside)} predictions to {out}"]))
+    if outside.any():
+        typer.echo(
+            f"Warning: {outside.sum()} of them lie outside the training range ({name_lines(table.lines[outside])}"
+            f" of {points}), and are flagged in the column outside_training_range.",
+            err=True,
+        )

@@ -1,0 +1,86 @@
+"""Figures that show how well a model predicts, and what drives it."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from ridgefuse.analysis.sensitivity import MainEffect, SobolIndices
+from ridgefuse.analysis.suspects import surprises, suspect_runs
+from ridgefuse.analysis.validation import HeldOut
+from ridgefuse.figures.canvas import COLOURS, canvas
+
+_MOST_BARS = 20
+_PANELS_A_ROW = 4
+
+
+def _label(name: str, width: int) -> str:
+    lines = textwrap.wrap(name, width)
+    return "\n".join(lines[:2]) + "…" * (len(lines) > 2)
+
+
+def validation_figure(held_out: HeldOut, output: str, *, synthetic: bool = False) -> Figure:
+    """Held-out predictions against the truth, and how often intervals of each width hold it."""
+    truth, mean = held_out.truth, held_out.prediction.mean
+    suspects, name = suspect_runs(held_out), _label(output, 40)
+    with canvas(7.6, 3.6, synthetic=synthetic) as figure:
+        scatter, coverage = figure.subplots(1, 2)
+        scatter.plot(truth, mean, "o", markersize=3.5, alpha=0.8)
+        # The runs set the scale; a very wide interval may leave the panel.
+        limits = (min(truth.min(), mean.min()), max(truth.max(), mean.max()))
+        scatter.plot(limits, limits, color="black", linewidth=0.8)
+        scatter.set_ylim(scatter.get_ylim())
+        scatter.vlines(truth, *held_out.prediction.interval(0.95), alpha=0.25, linewidth=1)
+        if len(suspects):
+            scatter.plot(truth[suspects], mean[suspects], "o", color=COLOURS[1], label="Suspect")
+            scatter.legend()
+        scatter.set(xlabel=f"True {name}", ylabel=f"Predicted {name}")
+        levels = np.linspace(0, 0.995, 100)
+        inside = (np.abs(surprises(held_out)) <= ndtri(0.5 + levels[:, None] / 2)).mean(axis=1)
+        chance = 1.96 * np.sqrt(levels * (1 - levels) / len(truth))
+        band = 100 * np.clip([levels - chance, levels + chance], 0, 1)
+        coverage.fill_between(100 * levels, *band, color="black", alpha=0.1, lw=0, label="Expected by chance")
+        coverage.plot(100 * levels, 100 * inside, label="Held-out runs")
+        coverage.set(xlabel="Stated interval (%)", ylabel="Runs inside it (%)")
+        coverage.legend()
+    return figure
+
+
+def main_effect_figure(effects: Sequence[MainEffect], output: str, *, synthetic: bool = False) -> Figure:
+    """A panel for each input, all on one scale of the output."""
+    columns = min(len(effects), _PANELS_A_ROW)
+    rows = -(-len(effects) // columns)
+    with canvas(1.0 + 1.7 * max(columns, 2), 0.3 + 1.8 * rows, synthetic=synthetic) as figure:
+        panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+        for axes, effect in zip(panels, effects, strict=False):
+            axes.plot(effect.values, effect.response, "o" if effect.labels else "-")
+            axes.set_xlabel(_label(effect.name, 24))
+            if effect.labels:
+                axes.set_xticks(effect.values, [_label(each, 12) for each in effect.labels], rotation=60)
+            else:
+                axes.locator_params(axis="x", nbins=3)
+        for axes in panels[len(effects) :]:
+            axes.remove()
+        figure.supylabel(_label(output, 25 * rows), fontsize=9)
+    return figure
+
+
+def sobol_figure(indices: SobolIndices, *, synthetic: bool = False) -> Figure:
+    """First-order and total indices of the leading inputs, with their ranges."""
+    shown = np.argsort(indices.total)[-_MOST_BARS:]
+    places = np.arange(len(shown))
+    series = (
+        ("Alone (first order)", indices.first, indices.first_range, 0.2),
+        ("With interactions (total)", indices.total, indices.total_range, -0.2),
+    )
+    with canvas(7.0, 1.2 + 0.3 * len(shown), synthetic=synthetic) as figure:
+        axes = figure.subplots()
+        for label, values, ranges, shift in series:
+            axes.barh(places + shift, values[shown], height=0.4, label=label)
+            axes.hlines(places + shift, *ranges[shown].T, color="black", linewidth=1)
+        axes.set_yticks(places, [_label(indices.names[index], 40) for index in shown])
+        axes.set_xlabel("Share of the output's variance")
+        figure.legend(loc="outside upper center", ncols=2)
+    return figure

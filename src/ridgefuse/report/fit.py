@@ -1,0 +1,127 @@
+"""The sections of a report on a fitted model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ridgefuse.analysis.sensitivity import main_effects, model_subspace, sobol_indices
+from ridgefuse.analysis.suspects import surprises, suspect_runs
+from ridgefuse.analysis.validation import Validation
+from ridgefuse.figures.canvas import render
+from ridgefuse.figures.diagnostics import main_effect_figure, sobol_figure, validation_figure
+from ridgefuse.figures.subspace import eigenvalue_figure, summary_figure
+from ridgefuse.report.page import Block, Grid, Picture, Section
+from ridgefuse.surrogate.model import Surrogate
+
+_MOST_EFFECTS = 8
+_MOST_SUSPECTS = 30
+
+
+def accuracy_sections(
+    model: Surrogate, validation: Validation, row_names: Sequence[str], *, synthetic: bool = False
+) -> list[Section]:
+    """Predicted against true, and suspect rows. `row_names` tell the user where each training row is."""
+    held_out = validation.held_out
+    picture = Picture(
+        render(validation_figure(held_out, model.output, synthetic=synthetic)),
+        "Left: each run as predicted by a model fitted without it, with its 95% interval. "
+        "Right: intervals hold where the curve stays in or above the grey band.",
+    )
+    scores = Grid(
+        ("Model", "RMSE", "R²", "Inside the 95% interval"),
+        [
+            (name[0].upper() + name[1:], each.rmse, each.r2, f"{each.covered.mean():.0%}")
+            for name, each in {f"this model ({model.method})": held_out, **validation.baselines}.items()
+        ],
+        f"Cross-validation with {len(validation.fold_models)} refits. Each learns everything anew, the "
+        "subspace and the choice of model included. Baselines see no cheap data and no gradients.",
+    )
+    return [
+        Section("Predicted against true", [picture, scores]),
+        Section("Suspect rows", _suspects(validation, row_names)),
+    ]
+
+
+def _suspects(validation: Validation, row_names: Sequence[str]) -> list[Block]:
+    held_out = validation.held_out
+    sizes, suspects = surprises(held_out), suspect_runs(held_out)
+    if not len(suspects):
+        return [
+            f"None of the {len(sizes)} held-out runs lies further from its prediction than chance allows."
+        ]
+    rows = [
+        (row_names[validation.rows[k]], held_out.truth[k], held_out.prediction.mean[k], f"{sizes[k]:+.1f}")
+        for k in suspects[:_MOST_SUSPECTS]
+    ]
+    return [
+        "These runs are far from what the others predict. Check their mesh, convergence and units. They "
+        "remain in the model, as they may also mark a real change of behaviour.",
+        Grid(("Row", "Result", "Predicted", "Standard deviations off"), rows, "Worst first."),
+    ]
+
+
+def subspace_sections(model: Surrogate, *, synthetic: bool = False) -> list[Section]:
+    """Eigenvalues and the summary plot, unless the model has too few numeric inputs for a subspace."""
+    if (found := model_subspace(model)) is None:
+        return []
+    subspace, coordinates = found
+    share = subspace.eigenvalues[0] / max(subspace.eigenvalues.sum(), 1e-300)
+    eigenvalues = Picture(
+        render(eigenvalue_figure({model.output: subspace}, synthetic=synthetic)),
+        "Eigenvalues of the model's gradients at the runs, with 95% bootstrap ranges.",
+    )
+    summary = Picture(
+        render(summary_figure(coordinates[:, :2], model.training.y, model.output, synthetic=synthetic)),
+        "Summary plot. The closer the runs lie to one curve, the more one combination of inputs decides.",
+    )
+    lead = f"One direction in the space of inputs carries {share:.0%} of the mean squared gradient."
+    return [Section("Active subspace", [lead, eigenvalues, summary])]
+
+
+def sensitivity_sections(
+    model: Surrogate, refits: Sequence[Surrogate] = (), *, synthetic: bool = False
+) -> list[Section]:
+    """Main effects and Sobol indices. `refits` are a validation's fold models, which widen the ranges."""
+    indices = sobol_indices(model, refits)
+    order = np.argsort(-indices.total)
+    effects = main_effects(model, [indices.names[k] for k in order[:_MOST_EFFECTS]])
+    curves = Picture(
+        render(main_effect_figure(effects, model.output, synthetic=synthetic)),
+        f"The output along each of the {len(effects)} leading inputs, averaged over the others.",
+    )
+    source = "sampling and from refits on parts of the runs" if refits else "sampling alone"
+    bars = Picture(
+        render(sobol_figure(indices, synthetic=synthetic)), f"Lines are 95% ranges, from {source}."
+    )
+    rows = [
+        (
+            indices.names[k],
+            "{:.3f} ({:.3f} to {:.3f})".format(indices.first[k], *indices.first_range[k]),
+            "{:.3f} ({:.3f} to {:.3f})".format(indices.total[k], *indices.total_range[k]),
+        )
+        for k in order
+    ]
+    premise = "Each input's share of the output's variance, if all vary independently and uniformly over their ranges."
+    return [
+        Section("Main effects", [curves]),
+        Section("Sobol indices", [premise, bars, Grid(("Input", "First order", "Total"), rows)]),
+    ]
+
+
+def model_section(model: Surrogate) -> Section:
+    """The ranges within which the model may be used, and the candidates that it weighed."""
+    space = model.inputs
+    ranges = [
+        (name, ", ".join(labels) or f"{low:.6g} to {high:.6g}")
+        for name, labels, low, high in zip(
+            space.names, space.categories, space.lower, space.upper, strict=True
+        )
+    ]
+    blocks: list[Block] = [
+        Grid(("Input", "Training range"), ranges, "Outside these, the errors above do not apply.")
+    ]
+    if candidates := model.summary.candidates:
+        rows = [(each.name, each.uses, f"{each.weight:.0%}", each.rmse) for each in candidates]
+        caption = "Leave-one-out errors set the weights. They refit less than cross-validation, so run lower."
+        blocks.append(Grid(("Candidate", "Uses", "Weight", "Leave-one-out RMSE"), rows, caption))
+    return Section("The model", blocks)

@@ -1,0 +1,96 @@
+"""The plain conclusions that open a report on a fitted model."""
+
+from scipy.special import bdtr
+
+from ridgefuse.analysis.suspects import suspect_runs
+from ridgefuse.analysis.validation import LINEAR, WITHOUT_EXTRAS, HeldOut, Validation
+from ridgefuse.report.page import Finding
+from ridgefuse.surrogate.model import Surrogate
+
+_GOOD_R2, _POOR_R2 = 0.9, 0.5
+_TOO_RARE_FOR_CHANCE = 0.025
+_SMALLEST_GAIN = 1.02
+
+
+def verdict(model: Surrogate, validation: Validation, unit: str = "") -> list[Finding]:
+    """The expected error, whether the intervals hold, and what was gained over each baseline."""
+    held_out = validation.held_out
+    findings = [_accuracy(held_out, model.output, f" {unit}".rstrip()), _coverage(held_out)]
+    findings += [_comparison(model, held_out, name, other) for name, other in validation.baselines.items()]
+    if model.method == "auto" and WITHOUT_EXTRAS not in validation.baselines:
+        findings.append(_reduction(model))
+    if count := len(suspect_runs(held_out)):
+        headline = f"{count} run{'s disagree' if count > 1 else ' disagrees'} with the others."
+        findings.append(Finding(headline, "See the report's suspect rows.", "warning"))
+    return findings
+
+
+def figures_of(value: float) -> str:
+    """Three significant digits, without an exponent for everyday sizes."""
+    return f"{float(f'{value:.3g}'):g}"
+
+
+def _accuracy(held_out: HeldOut, output: str, unit: str) -> Finding:
+    low, high = map(figures_of, held_out.rmse_range())
+    headline = f"Expected error in {output}: {figures_of(held_out.rmse)}{unit} (RMSE)."
+    detail = (
+        f"From {len(held_out.truth)} runs, each predicted by a model fitted without it; 90% range {low} to "
+        f"{high}{unit}. The output's standard deviation is {figures_of(held_out.truth.std())}{unit}, "
+        f"so R² is {held_out.r2:.{5 if held_out.r2 > 0.999 else 3}f}."
+    )
+    if held_out.r2 < _POOR_R2:
+        advice = "The model explains little: add runs, or look for a missing input or a noisy output."
+        return Finding(headline, f"{detail} {advice}", "warning")
+    return Finding(headline, detail, "good" if held_out.r2 >= _GOOD_R2 else "neutral")
+
+
+def _coverage(held_out: HeldOut) -> Finding:
+    inside, count = int(held_out.covered.sum()), len(held_out.truth)
+    detail = f"{inside} of {count} held-out runs ({inside / count:.0%}) fell inside their 95% interval."
+    # Among thousands of runs, 93% is significantly below 95% and still no cause for alarm.
+    if inside < 0.92 * count and bdtr(inside, count, 0.95) < _TOO_RARE_FOR_CHANCE:
+        return Finding("The intervals are too narrow.", f"{detail} Allow a wider margin.", "warning")
+    if count < 15:
+        return Finding("There are too few runs to test the intervals.", detail)
+    if inside > 0.98 * count and 1 - bdtr(inside - 1, count, 0.95) < _TOO_RARE_FOR_CHANCE:
+        return Finding("The intervals hold, and are on the cautious side.", detail, "good")
+    return Finding("The intervals hold.", detail, "good")
+
+
+def _comparison(model: Surrogate, held_out: HeldOut, name: str, baseline: HeldOut) -> Finding:
+    low, high = baseline.rmse_range(relative_to=held_out)
+    ratio = baseline.rmse / max(held_out.rmse, 1e-300)
+    outcome = 0 if low > 1 and ratio > _SMALLEST_GAIN else 2 if high < 1 / _SMALLEST_GAIN else 1
+    if aid := "" if name == LINEAR else _aid(model):
+        headline = f"{aid.capitalize()} {('helped', 'made no clear difference', 'did harm')[outcome]}."
+    else:
+        headline = f"{('Better than', 'Not clearly different from', 'Worse than')[outcome]} {name}."
+    rows = " on the high-fidelity runs alone" if name != WITHOUT_EXTRAS else ""
+    detail = (
+        f"{name[0].upper()}{name[1:]}{rows * bool(model.training.low_fidelity)} has an RMSE of "
+        f"{figures_of(baseline.rmse)}, which is {figures_of(ratio)} times this model's "
+        f"(90% range {figures_of(low)} to {figures_of(high)})."
+    )
+    return Finding(headline, detail, "good" if outcome == 0 else "neutral" if outcome == 1 else "warning")
+
+
+def _aid(model: Surrogate) -> str:
+    """What the model has that its high-fidelity baseline lacks."""
+    aids = {
+        "cheap data": bool(model.training.low_fidelity),
+        "gradients": model.training.gradients is not None and model.method == "auto",
+        "reduction": model.method in ("nargp-as", "nargp-nll"),
+    }
+    return " and ".join(name for name, used in aids.items() if used)
+
+
+def _reduction(model: Surrogate) -> Finding:
+    weight = sum(each.weight for each in model.summary.candidates if each.uses == "reduction")
+    if weight < 0.05:
+        return Finding(
+            "Reduction adds nothing here.", "The model rests on all the inputs, not on a subspace."
+        )
+    return Finding(
+        "Reduction is part of this model.",
+        f"Candidates built on a subspace carry {weight:.0%} of its weight. The errors above include them.",
+    )
