@@ -97,6 +97,15 @@ def test_cheap_runs_at_test_points_are_withheld(project):
     assert not np.isin(rows.values[:, 0], test.values[:, 0]).any()
 
 
+def test_inputs_and_results_in_two_files_are_joined(project):
+    frame = project.table("whole.csv", 30).assign(run=range(30))
+    frame.drop(columns="y").to_csv("runs.csv", index=False)
+    frame[["run", "y"]][::-1].to_csv("forces.csv", index=False)
+    joined = project.result(project.plan(**TABLE, join="forces.csv", method="linear"))
+    whole = project.result(project.plan(table="whole.csv", output="y", method="linear"))
+    assert joined.scores["r2"].equals(whole.scores["r2"])
+
+
 def test_the_validation_rows_choose_the_repeat(project):
     plan = project.plan(function="ebola", n_high=[10, 14], n_test=30, n_validation=8, repeats=4, method="gp")
     scores = project.result(plan).scores
@@ -108,12 +117,14 @@ def test_the_validation_rows_choose_the_repeat(project):
     ("study", "message"),
     [
         ({"output": "yy"}, "Did you mean 'y'"),
+        ({"low_fidelity": "partial.csv", "method": "nargp"}, "lacks inputs that 'nargp' needs"),
         ({"n_high": 50}, "has 30 usable rows"),
         ({"table": "failed.csv"}, "'failed_values: -1'"),
     ],
 )
 def test_a_fault_in_a_table_is_found_while_planning(project, study, message):
     frame = project.table("runs.csv", 30)
+    frame.drop(columns="c").to_csv("partial.csv", index=False)
     frame.assign(y=np.where(frame.index < 5, -1, frame["y"] + 5)).to_csv("failed.csv", index=False)
     with pytest.raises(RidgefuseError, match=message):
         project.plan(**TABLE | study)

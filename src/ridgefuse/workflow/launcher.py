@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,18 @@ from ridgefuse.workflow.tasks import report_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
+# After these options nothing has run, and the output may be piped to another program.
+_ONLY_ASKS = re.compile(r"--(dry-run|version|list.*|.*(dag|graph|summary).*)")
 
 
 def workflow_root() -> Path:
     """The folder of the Snakefile: inside the installed package, or else the checkout."""
     return _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
+
+
 _ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
+# After these options nothing has run, and the output may be piped to another program.
+_ONLY_ASKS = re.compile(r"--(dry-run|version|list.*|.*(dag|graph|summary).*)")
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -46,7 +53,7 @@ def launch(config: Path, *, profile: str, options: Sequence[str], values: Mappin
     try:
         main([*arguments, *options])
     except SystemExit as end:
-        if end.code or "--dry-run" in options:
+        if end.code or any(map(_ONLY_ASKS.fullmatch, options)):
             raise
     for path in filter(Path.is_file, map(report_path, settings.names)):
         print(f"Report: {path.resolve()}")

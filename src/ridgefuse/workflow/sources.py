@@ -5,9 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ridgefuse.errors import RidgefuseError
+from ridgefuse.studies.models import needs_cheap_runs
 from ridgefuse.workflow.cells import Split, seed_of, stage
-from ridgefuse.workflow.study_config import CheapTable, Study
+from ridgefuse.workflow.study_config import READING_KEYS, CheapTable, Study
 from ridgefuse.workflow.tasks import Task
 
 _FUNCTION_TEST_ROWS = 2000
@@ -71,7 +74,7 @@ class TableSource:
     def __init__(
         self, study: Study, output: str, table: Path, cheap: tuple[CheapTable, ...], test: Path | None
     ):
-        from ridgefuse.workflow.table_stage import load_tables
+        from ridgefuse.workflow.table_stage import load_tables  # Brings in pandas.
 
         inputs = study.inputs
         settings: dict[str, Any] = {
@@ -82,12 +85,18 @@ class TableSource:
             "ignore": [*study.ignore, *(other for other in study.outputs if other != output)],
             "cheap": [level.model_dump(mode="json") for level in cheap],
             "test_table": test and str(test),
-        } | study.model_dump(include={"gradient_columns", "failed_values", "real_values", "where"})
+        } | study.model_dump(mode="json", include=READING_KEYS)
         if study.solver:  # Its failed runs are already left out, so no output is a code for failure.
             settings["real_values"] = None
-        files = (table, *(level.table for level in cheap), *([test] if test else []))
+        files = (table, *(level.table for level in cheap), *filter(None, (test, study.join)))
         self.task = Task("design", "ridgefuse.workflow.table_stage:load_tables", settings, files=files)
         self.tables = load_tables(**settings)
+        unfit = [model for model in study.models if needs_cheap_runs(model)]
+        for level, rows in zip(cheap, self.tables.levels, strict=False):
+            if unfit and np.isnan(rows.values).any():
+                raise RidgefuseError(
+                    f"{level.table} lacks inputs that '{unfit[0]}' needs. Use the method auto."
+                )
         self.synthetic = any("synthetic" in path.name.casefold() for path in files)
         self._path, self._solved, self._count = table, study.solver is not None, len(self.tables.levels[-1].y)
 
@@ -127,7 +136,11 @@ class TableSource:
             pairs = [(train, take(size, spare))]
         else:
             pairs = _folds(train, min(settings.folds, size), seed_of(settings.seed, "folds", repeat))
-        fields: dict[str, Any] = {"size": size, "draw": draw, "has_gradients": self.tables.levels[-1].slopes is not None}
+        fields: dict[str, Any] = {
+            "size": size,
+            "draw": draw,
+            "has_gradients": self.tables.levels[-1].slopes is not None,
+        }
         splits = [_split(settings, *pair, validation, cheap=(), **fields) for pair in pairs]
         return [replace(split, cheap=self._cheap(settings, split, seed)) for split in splits]
 

@@ -36,6 +36,10 @@ Size = Annotated[int, Field(ge=3, le=10_000)]
 ManyRows = Annotated[int, Field(ge=3, le=200_000)]
 ExtraRows = Annotated[int, Field(ge=0, le=200_000)]
 
+# The keys that say how a study's table is read.
+READING_KEYS = {"gradient_columns", "failed_values", "real_values", "where", "join", "join_key"}
+_TABLE_KEYS = {*READING_KEYS, "ignore", "test_table", "low_fidelity"}
+
 
 class CheapTable(Section):
     """One level of cheaper runs. A path alone stands for `{table: path}`."""
@@ -75,6 +79,10 @@ class Study(Section):
     real_values: Several[float] = Field((), description="Outputs that look like such marks but are results.")
     where: dict[str, str] = Field(
         {}, description="Keeps the rows whose text matches, as in `{Experiment: F_S_WWC_*}`."
+    )
+    join: DataPath | None = Field(None, description="A second file with more columns of the same runs.")
+    join_key: str | None = Field(
+        None, description="The column that joins them, or `A=B`. Found if not given."
     )
     low_fidelity: ListSweep[Several[CheapTable]] = Field(
         ((),), description="Tables of cheaper runs, cheapest first. They need not share points."
@@ -134,7 +142,9 @@ class Study(Section):
     extra_low_fidelity: Sweep[ExtraRows] = Field(
         (200,), description="Points of a generated level, beside the training inputs."
     )
-    reversed_extra: Sweep[ExtraRows] = Field((200,), description="Points added to both levels of `reversed-*`.")
+    reversed_extra: Sweep[ExtraRows] = Field(
+        (200,), description="Points added to both levels of `reversed-*`."
+    )
     nll_layers: Sweep[PositiveInt] = Field((10,), description="Layers of the RevNet.")
     nll_epochs: Sweep[PositiveInt] = Field((1000,), description="Its epochs of Adam.")
     nll_learning_rate: Sweep[PositiveFloat] = Field((0.03,), description="Its first learning rate.")
@@ -164,18 +174,7 @@ class Study(Section):
         function, table, solver = any(self.function), any(self.table), self.solver is not None
         cheap = self.solver.low_fidelity if self.solver else all(self.low_fidelity)
         unfed = [name for name in (*self.models, self.final_model or "") if needs_cheap_runs(name)]
-        table_keys = {
-            "ignore",
-            "gradient_columns",
-            "failed_values",
-            "real_values",
-            "where",
-            "test_table",
-            "low_fidelity",
-        }
-        misplaced = sorted(
-            self.model_fields_set & (table_keys | ({"inputs", "outputs"} if function else set()))
-        )
+        misplaced = sorted(self.model_fields_set & {*_TABLE_KEYS, *("inputs", "outputs") * function})
         return [
             (function + table + solver != 1, "give exactly one of 'function', 'table' and 'solver'"),
             (None in (self.function if function else self.table if table else ()), "a source cannot be null"),

@@ -11,6 +11,7 @@ from ridgefuse.errors import RidgefuseError
 from ridgefuse.space.inputs import InputSpace
 from ridgefuse.studies.rows import Rows, Tables
 from ridgefuse.surrogate.intake import take_in
+from ridgefuse.tables.join import join_tables
 from ridgefuse.tables.reader import read_table
 from ridgefuse.tables.runs import Runs, matching_runs, select_runs
 from ridgefuse.tables.table import Table
@@ -19,13 +20,14 @@ from ridgefuse.tables.table import Table
 _AS_CONFIG_KEYS = (
     (r"--inputs '?([^'\n]+)'?$", r"inputs: [\1]"),
     (r"--(failed|real)-value=(\S+)", r"'\1_values: \2'"),
-    (r"--inputs", "'inputs'"),
+    (r"--(inputs|ignore)", r"'\1'"),
+    (r"--key", "'join_key'"),
     (r"to the command", "to the study"),
 )
 
 
-def _read(path: str, where: Mapping[str, str]) -> Table:
-    table = read_table(path)
+def _read(path: str, where: Mapping[str, str], join: str | None = None, key: str | None = None) -> Table:
+    table = join_tables(read_table(path), read_table(join), key) if join else read_table(path)
     for column, pattern in where.items():
         table = table.where(column, pattern)
     return table
@@ -66,6 +68,8 @@ def load_tables(
     ranges: Sequence[Sequence[float]],
     ignore: Sequence[str],
     where: Mapping[str, str],
+    join: str | None,
+    join_key: str | None,
     gradient_columns: str | None,
     failed_values: Sequence[float],
     real_values: Sequence[float] | None,
@@ -79,7 +83,7 @@ def load_tables(
         return matching_runs(other, like, **_marks(other, other.column(column), failed_values, real_values))
 
     try:
-        main = _read(table, where)
+        main = _read(table, where, join, join_key)
         marks = _marks(main, main.column(output), failed_values, real_values)
         runs = select_runs(
             main, [output], inputs=inputs or None, ignore=ignore, gradients=gradient_columns, **marks
