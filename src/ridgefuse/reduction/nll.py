@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from itertools import repeat
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,20 +20,53 @@ from ridgefuse.reduction.revnet import (
 )
 from ridgefuse.reduction.settings import NllSettings
 
+Loss: TypeAlias = Callable[[Any, bool], Any]
+
+MOST_INPUTS = 100
 _STEP = 0.25
-_DETERMINANT_WEIGHT = 0.01
+_DETERMINANT_WEIGHT = 0.3
+_ORIENTING_ROWS = 64
+_GUIDED_SHARE = 0.25
+_NEGLIGIBLE_LEAK = 1e-4
+_ADAM: dict[str, Any] = {
+    "beta1": 0.97,
+    "beta2": 0.99,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
+# An epoch costs rows × inputs³. Beyond this, each epoch sees a random batch of the rows.
+_EPOCH_WORK = 2_000_000
+_BATCH_LIMITS = (16, 256)
 
 
 def learn_level_sets(x: Array, gradients: Array, settings: NllSettings, seed: int) -> LevelSetMap:
     """A map whose first coordinate alone changes the output, from `gradients` (n, d) at `x` (n, d)."""
     x, gradients = level_set_samples(x, gradients)
-    inputs = x.shape[1]
+    inputs, rng = x.shape[1], np.random.default_rng(seed)
+    if inputs > MOST_INPUTS:
+        raise RidgefuseError(
+            f"Nonlinear level-set learning takes at most {MOST_INPUTS} inputs, not {inputs}, because its "
+            "cost grows with their cube. Use an active subspace instead."
+        )
     half = (inputs + 1) // 2
     # Each shear's K, with its b as a last column, drawn as torch draws a linear layer.
-    start = np.random.default_rng(seed).uniform(-1, 1, (2 * settings.layers, 2 * half, half + 1)) / half**0.5
+    start = rng.uniform(-1, 1, (2 * settings.layers, 2 * half, half + 1)) / half**0.5
+    # An output and its negative have the same level sets. Learn the one that the start is nearer to.
+    first_columns = _as_map(start, inputs).inverse_jacobian(x[:_ORIENTING_ROWS])[:, :, 0]
+    gradients = gradients * np.copysign(1, np.vdot(first_columns, gradients[:_ORIENTING_ROWS]))
     with _single_threaded_torch() as torch:
-        trained = _descend(torch, _loss_function(torch, x, gradients, len(start)), start, settings)
-    return LevelSetMap(trained[:, :, :-1].copy(), trained[:, :, -1].copy(), inputs, _STEP)
+        trained = _descend(torch, _epoch_losses(torch, x, gradients, len(start), rng), start, settings)
+    if not np.isfinite(trained).all():
+        raise RidgefuseError(
+            f"Nonlinear level-set learning diverged at the learning rate {settings.learning_rate}. Lower it."
+        )
+    return _as_map(trained, inputs)
+
+
+def _as_map(parameters: Array, inputs: int) -> LevelSetMap:
+    return LevelSetMap(parameters[:, :, :-1].copy(), parameters[:, :, -1].copy(), inputs, _STEP)
 
 
 def level_set_samples(x: Array, gradients: Array) -> tuple[Array, Array]:
@@ -59,8 +93,26 @@ def _single_threaded_torch() -> Iterator[Any]:
         torch.set_num_threads(threads)
 
 
-def _loss_function(torch: Any, x: Array, gradients: Array, shears: int) -> Callable[[Any], Any]:
-    """The gradients' size along the inverse Jacobian's unit inactive columns, and a determinant term."""
+def _epoch_losses(
+    torch: Any, x: Array, gradients: Array, shears: int, rng: np.random.Generator
+) -> Iterator[Loss]:
+    batch = int(np.clip(_EPOCH_WORK // x.shape[1] ** 3, *_BATCH_LIMITS))
+    if len(x) <= batch:
+        yield from repeat(_loss_function(torch, x, gradients, shears))
+    while True:
+        rows = rng.choice(len(x), batch, replace=False)
+        yield _loss_function(torch, x[rows], gradients[rows], shears)
+
+
+def _loss_function(torch: Any, x: Array, gradients: Array, shears: int) -> Loss:
+    """log(leak) − weight · log(determinant), on the inverse Jacobian with its columns normalised.
+
+    The leak is the root mean square of the gradients along the inactive columns. In logarithms, the two
+    terms keep their balance however small the leak becomes.
+
+    The leak cannot tell whether the first coordinate rises or falls with the output, so from a random start
+    the map may fold. The `guided` loss of the first epochs asks instead that it rise just as the output does.
+    """
 
     def tensor(array: Array) -> Any:
         return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32)
@@ -68,33 +120,36 @@ def _loss_function(torch: Any, x: Array, gradients: Array, shears: int) -> Calla
     rows, inputs = x.shape
     ops = ShearOperations(torch.tanh, torch.addmm, torch.baddbmm, torch.stack)
     steps, slopes = tensor(shear_steps(shears, inputs, _STEP)), tensor(gradients[:, None, :])
+    first_axis = tensor(np.eye(inputs)[0])
     u, v = map(tensor, padded_halves(x))
     upper, lower = (tensor(half.T).expand(rows, -1, -1) for half in padded_halves(np.eye(inputs)))
 
-    def loss(parameters: Any) -> Any:
+    def loss(parameters: Any, guided: bool) -> Any:
         weights, biases = parameters[:, :, :-1], parameters[:, :, -1]
         outward = weights * steps
         hidden = apply_shears(u, v, zip(weights.mT, biases, outward, strict=True), ops)[2]
         columns = torch.cat(carry_covectors(upper, lower, hidden, weights, outward, ops), 1)[:, :inputs]
         lengths = columns.norm(dim=2)
-        leak = ((columns * slopes).sum(2) / lengths)[:, 1:].norm() / rows**0.5
+        along = (columns * slopes).sum(2)
+        leak = (along - first_axis if guided else (along / lengths)[:, 1:]).norm() / rows**0.5
         # Shears keep volumes, so the normalised determinant is 1 over the product of the lengths.
         # Without this term the columns collapse onto each other and the first coordinate means nothing.
-        return leak + _DETERMINANT_WEIGHT * lengths.log().sum() / rows
+        return (leak + _NEGLIGIBLE_LEAK).log() + _DETERMINANT_WEIGHT * lengths.log().sum() / rows
 
     return loss
 
 
-def _descend(torch: Any, loss: Callable[[Any], Any], start: Array, settings: NllSettings) -> Array:
-    """The best parameters that Adam meets while its rate falls linearly to zero."""
+def _descend(torch: Any, losses: Iterator[Loss], start: Array, settings: NllSettings) -> Array:
+    """Adam, with a rate that falls linearly to zero."""
+    # The class torch.optim.Adam would first spend a second importing torch's compiler.
+    from torch.optim.adam import adam
+
     parameters = torch.tensor(start, dtype=torch.float32, requires_grad=True)
-    optimiser = torch.optim.Adam([parameters], settings.learning_rate, fused=True)
-    best, lowest = start, np.inf
-    for epoch in range(settings.epochs):
-        value = loss(parameters)
-        if value.item() < lowest:
-            best, lowest = parameters.detach().numpy().astype(float), value.item()
-        (parameters.grad,) = torch.autograd.grad(value, parameters)
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - epoch / settings.epochs)
-        optimiser.step()
-    return best
+    state: Any = [torch.zeros_like(parameters)], [torch.zeros_like(parameters)], [], [torch.zeros(())]
+    for epoch, loss in zip(range(settings.epochs), losses, strict=False):
+        value = loss(parameters, epoch < _GUIDED_SHARE * settings.epochs)
+        gradient = list(torch.autograd.grad(value, parameters))
+        rate = settings.learning_rate * (1 - epoch / settings.epochs)
+        with torch.no_grad():
+            adam([parameters], gradient, *state, foreach=False, lr=rate, **_ADAM)
+    return parameters.detach().numpy().astype(float)
