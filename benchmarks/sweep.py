@@ -1,9 +1,9 @@
 """A whole sweep through `ridgefuse run` on both engines, and the planning of a large sweep.
 
 The sweep is the paper's piston study: NARGP-AS with 10 restarts (20 for each fused level), 200 extra
-low-fidelity points, and LF, HF and MF models scored at 10,000 points. It has 3 of the paper's 11 sizes and 5
-of its 10 repeats; --full runs them all. Times are wall times from an empty folder, on all cores, with start-up,
-figures and report. The error is test MSE over test variance of the fused model, as a geometric mean.
+low-fidelity points, and LF, HF and MF models scored at 10,000 points. It has 3 of the paper's 11 sizes
+and 5 of its 10 repeats; --full runs them all. Times are wall times from an empty folder, on all cores, with
+start-up, figures and report. The error is the fused model's test MSE over test variance, as a geometric mean.
 """
 
 import subprocess

@@ -17,7 +17,7 @@ def test_leave_out_scores_match_scoring_each_batch(dropped):
     truth, mean = truth + 1e6, truth + 1e6 + 0.3 * noise
     batches = [list(left_out) for left_out in combinations(range(9), dropped)]
     expected = [r2_score(np.delete(truth, batch), np.delete(mean, batch)) for batch in batches]
-    np.testing.assert_allclose(leave_out_scores(truth, mean, dropped), expected)
+    np.testing.assert_allclose(leave_out_scores(np.stack([truth, mean]), dropped), expected)
 
 
 def test_a_model_with_true_error_bars_covers_95_percent():

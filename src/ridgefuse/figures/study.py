@@ -34,7 +34,7 @@ def _label(model: str) -> str:
     return model if model == "auto" else f"{fidelity(model)}: {model}"
 
 
-def _style(result: "StudyResult", model: str) -> dict[str, str]:
+def _style(result: "StudyResult", model: str) -> dict[str, Any]:
     """A model keeps its colour and marker in all plots of a study."""
     place = list(dict.fromkeys(result.columns["model"])).index(model)
     return {"color": COLOURS[place % len(COLOURS)], "marker": _MARKERS[place % 7]}
@@ -98,7 +98,7 @@ def scores(axes: Axes, result: "StudyResult", models: Models) -> None:
 
 def leave_out(axes: Axes, result: "StudyResult", models: Models, dropped: int) -> None:
     pairs = result.predictions_of(result.along(None, models))
-    samples = {model: leave_out_scores(*pair, dropped) for model, pair in pairs.items()}
+    samples = {model: leave_out_scores(pair, dropped) for model, pair in pairs.items()}
     batches = len(next(iter(samples.values())))
     _ranges(
         axes, result, samples, f"R² of {batches:,} test sets, each without {dropped} row{'s' * (dropped > 1)}"
@@ -114,7 +114,7 @@ def leave_out_curve(axes: Axes, result: "StudyResult", models: Models) -> None:
     x = [places[value] for value, _ in cells]
     predictions = [result.predictions_of(rows) for _, rows in cells]
     batches = {
-        model: np.array([leave_out_scores(*cell[model], 1) for cell in predictions])
+        model: np.array([leave_out_scores(cell[model], 1) for cell in predictions])
         for model in predictions[0]
     }
     for model, values in batches.items():
@@ -157,7 +157,7 @@ def validation(axes: Axes, result: "StudyResult", models: Models) -> None:
     axes.legend(fontsize=8)
 
 
-def _against_diagonal(axes: Axes, x: Array, y: Array, **style: str) -> None:
+def _against_diagonal(axes: Axes, x: Array, y: Array, **style: Any) -> None:
     size = 4 if len(x) < 200 else 2
     axes.plot(x, y, linestyle="", markersize=size, markeredgewidth=0, alpha=0.7, **style)
     axes.axline((x.mean(), x.mean()), slope=1, color="black", linewidth=0.6)
@@ -205,7 +205,8 @@ def surfaces(axes: Axes, result: "StudyResult", models: Models) -> None:
         raise RidgefuseError(f"The plot 'surfaces' needs two inputs, and '{result.name}' has {len(names)}.")
     values = result.predictions_of(result.along(), first=True)[models[0]][1] if models else test.y
     levels = MaxNLocator(12).tick_values(test.y.min(), test.y.max())
-    filled = axes.tricontourf(*test.values.T, values[: len(test.y)], levels=levels, extend="both")
+    first, second = test.values.T
+    filled = axes.tricontourf(first, second, values[: len(test.y)], levels=levels, extend="both")
     axes.plot(*result.train.values.T, "P", color="white", markeredgecolor="black", markeredgewidth=0.5)
     axes.figure.colorbar(filled, label=_label(models[0]) if models else f"True {result.output}")
     axes.set(xlabel=names[0], ylabel=names[1])

@@ -72,8 +72,8 @@ def _study_figures(result: StudyResult, leave_out: bool) -> Iterator[tuple[str, 
         name = "learning_curve" if setting == "n_high" else f"sweep_{setting}"
         yield name, panel_figure(panels), f"Scores against {setting}: the mean and the range of the repeats."
     models, cell = list(dict.fromkeys(result.columns["model"])), _cell(result)
-    panels = [(PLOTS["predictions"], result, [model]) for model in models]
-    yield "predictions", panel_figure(panels), f"Predicted against true on held-out rows, at {cell}."
+    each_model = panel_figure([(PLOTS["predictions"], result, [model]) for model in models])
+    yield "predictions", each_model, f"Predicted against true on held-out rows, at {cell}."
     if "validation_r2" in result.columns:
         yield "validation", row("validation"), f"The choice among the repeats, at {cell}."
     if leave_out:

@@ -20,8 +20,9 @@ def r_squared(truth: Array, mean: Array) -> Array:
     return 1 - np.mean((truth - mean) ** 2, axis=-1) / np.where(spread > 0, spread, np.nan)
 
 
-def leave_out_scores(truth: Array, mean: Array, dropped: int) -> Array:
-    """R² of the test set without each choice of `dropped` rows. Nothing is refitted."""
+def leave_out_scores(predictions: Array, dropped: int) -> Array:
+    """R² of true and predicted outputs (2, n) without each choice of `dropped` rows. Nothing is refitted."""
+    truth, mean = predictions
     left_out = np.array(list(combinations(range(len(truth)), dropped)))
     centred = truth - truth.mean()
     errors, sums, squares = (

@@ -29,14 +29,25 @@ def _default(field: FieldInfo, swept: bool) -> str:
     return "`{}`".format(json.dumps(value, default=lambda section: section.model_dump()).replace('"', ""))
 
 
+def _inherited(section: type[BaseModel]) -> set[str]:
+    return set(getattr(section.__base__, "model_fields", ()))
+
+
 def _tables(section: type[BaseModel], path: str, seen: dict[type[BaseModel], str]) -> Iterator[str]:
     seen[section] = path
     sweeps = ("method", *SWEPT_SETTINGS) if section is Study else ()
     lines = ["| Key | Default | Meaning |", "|---|---|---|"]
+    sibling = next(
+        (other for other in seen if other is not section and _inherited(section) & _inherited(other)), None
+    )
     for name, field in section.model_fields.items():
+        if sibling and name in _inherited(section):
+            continue
         meaning = " ".join((field.description or "").split()).replace("|", "\\|")
         lines.append(f"| `{name}`{' ✓' * (name in sweeps)} | {_default(field, name in sweeps)} | {meaning} |")
     yield f"## `{path}`" if path else "## Top level"
+    if sibling:
+        yield f"The keys of a run are those of `{seen[sibling]}`. In addition:"
     yield "\n".join(lines)
     for name, field in section.model_fields.items():
         entry = ".<name>" * (getattr(field.annotation, "__origin__", None) is dict)
