@@ -151,5 +151,5 @@ def _descend(torch: Any, losses: Iterator[Loss], start: Array, settings: NllSett
         gradient = list(torch.autograd.grad(value, parameters))
         rate = settings.learning_rate * (1 - epoch / settings.epochs)
         with torch.no_grad():
-            adam([parameters], gradient, *state, foreach=False, lr=rate, **_ADAM)
+            adam([parameters], gradient, *state, lr=rate, **_ADAM)
     return parameters.detach().numpy().astype(float)
