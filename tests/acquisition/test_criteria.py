@@ -6,7 +6,7 @@ from scipy import integrate, stats
 
 import ridgefuse
 from ridgefuse.acquisition.belief import Belief, Limit
-from ridgefuse.acquisition.optimise import log_expected_improvement
+from ridgefuse.acquisition.expected_gain import log_expected_gain, log_expected_improvement
 from ridgefuse.space.sampling import sample_cube
 
 
@@ -31,9 +31,17 @@ def test_belief_is_the_conditional_normal(model):
     expected, x = np.split(sample_cube("random", 9, 2, 1), [3])
     cross = model.covariance(expected, x)
     left = model.covariance(x, x) - cross.T @ np.linalg.solve(model.covariance(expected, expected), cross)
-    mean, spread = Belief(model, np.vstack([expected, expected])).moments(x)
-    np.testing.assert_allclose(mean, model.mean(x))
-    np.testing.assert_allclose(spread, np.sqrt(np.diag(left)), rtol=1e-5)
+    share = Belief(model, np.vstack([expected, expected])).unexplained(x)
+    np.testing.assert_allclose(share, np.diag(left) / np.diag(model.covariance(x, x)), rtol=1e-4)
+
+
+def test_a_skewed_prediction_promises_less_than_a_normal_of_its_variance():
+    x = sample_cube("lhs", 14, 2, 0)
+    y = np.exp(2 * x[:, 0] + np.sin(3 * x[:, 1]))
+    model, corner = ridgefuse.fit(x, y, effort="quick"), np.array([[1.5, 1.0]])
+    prediction = model.predict(corner, noise=False)
+    normal = log_expected_improvement(y.min() - prediction.mean, prediction.std)
+    assert log_expected_gain(Belief(model, x[:0]), corner, -1, -y.min()) < normal - 1
 
 
 @pytest.mark.parametrize(("lower", "upper"), [(-np.inf, 0.3), (0.3, np.inf), (0.1, 0.6)])

@@ -34,15 +34,14 @@ class Belief:
         self.model, self.expected = model, expected
         self._whitener = whitener(model.covariance(expected, expected)) if len(expected) else None
 
-    def moments(self, x: Array) -> tuple[Array, Array]:
-        """Mean and standard deviation of the noise-free response."""
-        prediction = self.model.predict(x, noise=False)
-        variance = prediction.std**2
-        if self._whitener is not None:
-            explained = np.sum((self._whitener @ self.model.covariance(self.expected, x)) ** 2, axis=0)
-            # The covariance of a fused or warped model is approximate, and may explain too much.
-            variance = np.maximum(variance - explained, 1e-6 * variance)
-        return prediction.mean, np.sqrt(variance) + least_spread(self.model)
+    def unexplained(self, x: Array) -> Array:
+        """The share of the noise-free variance at each point that the expected runs leave."""
+        if self._whitener is None:
+            return np.ones(len(x))
+        variance = self.model.predict(x, noise=False).std ** 2 + least_spread(self.model) ** 2
+        explained = np.sum((self._whitener @ self.model.covariance(self.expected, x)) ** 2, axis=0)
+        # The covariance of a fused or warped model is approximate, and may explain too much.
+        return np.maximum(1 - explained / variance, 1e-6)
 
 
 @dataclass(frozen=True)

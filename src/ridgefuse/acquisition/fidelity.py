@@ -68,8 +68,9 @@ class _Link:
 
     def explained(self, row: int, earlier: Array) -> float:
         """The share of the uncertainty at a `row` that a cheap run removes, after the `earlier` ones."""
-        left = Belief(self.cheap, self.batch[earlier]).moments(self.batch[[row]])[1][0] ** 2
-        return float(self.share[row] * left / self.variance[row] * left / (left + self.noise[row]))
+        left = Belief(self.cheap, self.batch[earlier]).unexplained(self.batch[[row]])[0]
+        variance = left * self.variance[row]
+        return float(self.share[row] * left * variance / (variance + self.noise[row]))
 
 
 def choose_fidelities(

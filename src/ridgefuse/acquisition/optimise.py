@@ -1,12 +1,12 @@
-"""Runs that seek an output's optimum, by log expected improvement (Ament et al. 2023)."""
+"""Runs that seek an output's optimum, by climbing the expected improvement from many starts."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import erfcx, ndtr
 
 from ridgefuse.acquisition.belief import Belief
+from ridgefuse.acquisition.expected_gain import log_expected_gain
 from ridgefuse.acquisition.region import Region
 from ridgefuse.acquisition.rules import Rules, ranked
 from ridgefuse.records import Array
@@ -20,16 +20,6 @@ _CLIMB_ITERATIONS = 40
 _DIFFERENCE_STEP = 1e-4
 # Where a climb ends in a place that is ruled out, a point on the way there may serve.
 _WAYPOINTS = np.array([1, 0.99, 0.95, 0.85, 0.7, 0.5, 0.25])
-
-
-def log_expected_improvement(gain: Array, spread: Array) -> Array:
-    """log E[max(G, 0)] for normal G with mean `gain`. It stays finite and ordered far into the tail."""
-    z = gain / spread
-    near, tail = np.maximum(z, -1), np.minimum(z, -1)
-    direct = np.log(np.exp(-(near**2) / 2) / np.sqrt(2 * np.pi) + near * ndtr(near))
-    series = 1 / (tail**2 + 3)
-    remainder = np.where(tail > -1e3, 1 + tail * np.sqrt(np.pi / 2) * erfcx(-tail / np.sqrt(2)), series)
-    return np.log(spread) + np.where(z > -1, direct, np.log(remainder / np.sqrt(2 * np.pi)) - tail**2 / 2)
 
 
 def _climb(score: Callable[[Array], Array], region: Region, starts: Array) -> Array:
@@ -86,8 +76,7 @@ def _next_point(belief: Belief, sign: int, rules: Rules, rng: np.random.Generato
         best = np.min(sign * model.mean(candidates))
 
     def score(x: Array) -> Array:
-        mean, spread = belief.moments(x)
-        return log_expected_improvement(sign * mean - best, spread) + rules.log_feasible(x)
+        return log_expected_gain(belief, x, sign, best) + rules.log_feasible(x)
 
     def ranking(x: Array) -> Array:
         return ranked(score(x), rules.clear(x, belief.expected), rules.tier(x))

@@ -11,6 +11,7 @@ from ridgefuse.errors import RidgefuseError
 from ridgefuse.records import Array
 from ridgefuse.space.inputs import InputSpace
 from ridgefuse.tables.names import fold, split_names, split_unit
+from ridgefuse.tables.points import input_matrix
 from ridgefuse.tables.reader import read_table
 
 _LIMIT = re.compile(r"(.+?)\s*([<>])=?([^<>=]+)")
@@ -65,15 +66,5 @@ def limits(options: Sequence[str], outputs: Collection[str]) -> dict[str, Any]:
 
 def points(paths: Sequence[Path], inputs: InputSpace) -> Array | None:
     """The inputs of all rows of the tables."""
-    tables = [read_table(path) for path in paths]
-    found = [
-        inputs.numeric(
-            {
-                n: t.labels(n) if c else t.matrix([n])[:, 0]
-                for n, c in zip(inputs.names, inputs.categories, strict=True)
-            },
-            str(t.path),
-        )
-        for t in tables
-    ]
+    found = [input_matrix(read_table(path), inputs.names, inputs.categories) for path in paths]
     return np.vstack(found) if found else None

@@ -48,11 +48,8 @@ def command(
         raise RidgefuseError(
             f"--{goal} and --{others[0]} are two goals. Keep one, and give the other as a --limit."
         )
-    for source in [*models, *(pending or ()), *(failed or ())]:
-        if out.exists() and source.exists() and out.samefile(source):
-            raise RidgefuseError(
-                f"{out} is also read by this command, and would be lost. Write to another file."
-            )
+    if out.resolve() in [source.resolve() for source in [*models, *(pending or ()), *(failed or ())]]:
+        raise RidgefuseError(f"This command reads {out}, which would be lost. Give -o another file.")
     surrogates = by_output([load(path) for path in models])
     inputs, output = next(iter(surrogates.values())).inputs, goals[goal]
     batch = suggest(
