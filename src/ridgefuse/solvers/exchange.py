@@ -1,6 +1,7 @@
 """A study's runs as tables: out to people and other machines, and back."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from ridgefuse.tables.table import Table
 
 _INPUT_TOLERANCE = 1e-4  # Of an input's range.
 _OUTPUT_TOLERANCE = 1e-9
+_NUMBER_LIKE = re.compile(r"\W*\d")
 
 
 def runs_frame(campaign: Campaign, wanted: Sequence[Wanted], outcomes: Sequence[Outcome]) -> pd.DataFrame:
@@ -93,7 +95,7 @@ def _results(campaign: Campaign, table: Table) -> list[tuple[dict[str, float], s
     for row, line in enumerate(table.lines):
         outputs = {name: float(numbers[name][row]) for name in columns if np.isfinite(numbers[name][row])}
         words = [labels[name][row] for name in columns if name not in outputs and labels[name][row]]
-        if any(word[0].isdigit() for word in words) or (not words and 0 < len(outputs) < len(columns)):
+        if any(_NUMBER_LIKE.match(word) for word in words) or (not words and 0 < len(outputs) < len(columns)):
             raise RidgefuseError(
                 f"{table.path}, line {line}: give a plain number for each of {', '.join(columns)}. "
                 "Write FAILED for a failed run, or leave them all blank."

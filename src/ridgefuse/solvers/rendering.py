@@ -46,6 +46,10 @@ def check_template(path: Path, names: Sequence[str]) -> None:
     """Refuse a template that cannot work before any run is spent on it."""
     from jinja2 import TemplateSyntaxError, meta
 
+    if path.is_dir():
+        raise RidgefuseError(
+            f"solver.templates: {path} is a folder. List the files in it that are templates."
+        )
     text = path.read_text(**_TEXT)
     try:
         used = meta.find_undeclared_variables(_environment().parse(text))

@@ -78,7 +78,7 @@ class Fidelity(_Block):
 
     @property
     def job_minutes(self) -> int | None:
-        """The time asked of a cluster. It has a margin, so that `timeout` ends a run and the cluster does not."""
+        """The time asked of a cluster, with a margin so that `timeout` is what ends a run."""
         return math.ceil(self.timeout * self.runs_per_job / 60) + 5 if self.timeout else None
 
 

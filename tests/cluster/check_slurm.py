@@ -1,0 +1,90 @@
+"""Needs the SLURM node that run.sh starts, which is why `make test` does not collect this file."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+GIRDER = Path(__file__).resolve().parents[2] / "resources" / "calculix" / "girder.yaml"
+RUN = [sys.executable, "-m", "ridgefuse", "run"]
+SOLVER = """\
+#!/bin/sh
+home=$(dirname "$0")
+echo "$1" >> "$home/calls"
+until [ -e "$home/go" ]; do sleep 0.2; done
+echo "{\\"y\\": $1}" > outputs.json
+"""
+
+
+def jobs(folder, states="all"):
+    """The comment, which names the rule, of each job that was submitted from that folder."""
+    listing = subprocess.check_output(["squeue", "-h", f"--states={states}", "--format=%Z|%k"], text=True)
+    return [line.split("|")[1] for line in listing.splitlines() if line.startswith(f"{folder}|")]
+
+
+def calls(folder):
+    return (folder / "calls").read_text().split() if (folder / "calls").exists() else []
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 600
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.5)
+
+
+@pytest.fixture
+def blocked(tmp_path):
+    """A workflow with two solver jobs running and two queued, none of which ends until `go` exists."""
+    folder = tmp_path / "my study"
+    folder.mkdir()
+    (folder / "solve.sh").write_text(SOLVER)
+    (folder / "solve.sh").chmod(0o755)
+    study = {"inputs": {"x": [0, 1]}, "outputs": ["y"], "solver": {"command": "./solve.sh {x}"}, "n_high": 4}
+    (folder / "config.yaml").write_text(json.dumps({"studies": {"line": study}}))
+    command = [*RUN, "--profile", "slurm", "--until", "solver_step"]
+    workflow = subprocess.Popen(command, cwd=folder, start_new_session=True)
+    wait_until(lambda: workflow.poll() or (len(calls(folder)) == 2 and len(jobs(folder, "pending")) == 2))
+    assert workflow.poll() is None
+    yield folder, workflow
+    (folder / "go").touch()
+
+
+def test_resuming_submits_no_queued_or_running_job_again(blocked):
+    folder, killed = blocked
+    os.killpg(killed.pid, signal.SIGKILL)
+    killed.wait()
+    resumed = subprocess.Popen(killed.args, cwd=folder, stderr=subprocess.PIPE, text=True)
+    assert any("Waiting for SLURM jobs" in line for line in resumed.stderr)
+    (folder / "go").touch()
+    _, printed = resumed.communicate(timeout=600)
+    assert resumed.returncode == 0, printed
+    assert "0 new solver runs; 4 finished" in printed
+    assert sum(job.startswith("rule_solve_") for job in jobs(folder)) == 4
+    assert len(calls(folder)) == len(set(calls(folder))) == 4
+
+
+def test_ctrl_c_cancels_the_jobs_and_records_no_failure(blocked):
+    folder, workflow = blocked
+    os.killpg(workflow.pid, signal.SIGINT)
+    assert workflow.wait(600) != 0
+    wait_until(lambda: not jobs(folder, "pending,running,completing"))
+    plan = subprocess.run([*RUN, "--dry-run"], cwd=folder, capture_output=True, text=True)
+    assert "4 new solver runs; 0 finished and 0 failed" in plan.stderr
+
+
+def test_the_calculix_study_scores_the_same_locally_and_through_slurm(tmp_path):
+    for profile in ("slurm", "local"):
+        (tmp_path / profile).mkdir()
+        subprocess.run([*RUN, GIRDER, "--profile", profile], cwd=tmp_path / profile, check=True, timeout=3600)
+    local, slurm = (tmp_path / profile / "results/girder" for profile in ("local", "slurm"))
+    assert (slurm / "scores.csv").read_text() == (local / "scores.csv").read_text()
+    assert pd.read_csv(slurm / "scores.csv").query("model == 'auto'")["r2"].min() > 0.9
+    assert list(pd.read_csv(slurm / "runs.csv")["status"]) == ["finished"] * 160
+    assert sum(job.startswith("rule_solve_") for job in jobs(tmp_path / "slurm")) == 8
