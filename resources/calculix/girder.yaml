@@ -12,6 +12,8 @@ studies:
       bottom_flange: [6, 16]
     outputs: [deflection, frequency, volume] # mm at the tip, Hz of the first mode, mm³
     n_high: [16, 32]
+    n_test: 16
+    repeats: 1
     solver:
       command: ccx girder
       templates: [girder.inp.j2]

@@ -86,5 +86,5 @@ def test_the_calculix_study_scores_the_same_locally_and_through_slurm(tmp_path):
     local, slurm = (tmp_path / profile / "results/girder" for profile in ("local", "slurm"))
     assert (slurm / "scores.csv").read_text() == (local / "scores.csv").read_text()
     assert pd.read_csv(slurm / "scores.csv").query("model == 'auto'")["r2"].min() > 0.9
-    assert list(pd.read_csv(slurm / "runs.csv")["status"]) == ["finished"] * 160
-    assert sum(job.startswith("rule_solve_") for job in jobs(tmp_path / "slurm")) == 8
+    assert list(pd.read_csv(slurm / "runs.csv")["status"]) == ["finished"] * 176
+    assert sum(job.startswith("rule_solve_") for job in jobs(tmp_path / "slurm")) == 10

@@ -43,7 +43,7 @@ def test_the_shipped_runs_agree_with_beam_theory():
 @pytest.mark.parametrize(("level", "name"), [(0, "coarse.csv"), (1, "fine.csv")])
 def test_the_shipped_tables_are_what_the_study_gives(tmp_path, level, name):
     campaign = replace(load_campaign(EXAMPLE / "girder.yaml", None), store=tmp_path)
-    runs = [entry.run for entry in campaign.wanted() if entry.level == level]
+    runs = [entry.run for entry in campaign.wanted() if (entry.level, entry.purpose) == (level, "design")]
     shipped = pd.read_csv(EXAMPLE / name, float_precision="round_trip")
     assert shipped.drop(columns="deflection").to_dict("records") == [run.inputs for run in runs]
     if not shutil.which("ccx"):

@@ -53,7 +53,8 @@ def test_twenty_kills_lose_and_repeat_no_finished_run(project):
         if process.poll() is None:
             kills[number % 3](process)
         assert process.wait() in (0, -signal.SIGKILL), process.stdout.read()
-        assert recorded <= (recorded := set(recorded_points(project)))
+        earlier, recorded = recorded, set(recorded_points(project))
+        assert earlier <= recorded
         if kills[number % 3] is cut_the_power:
             cut_short.update(set(project.calls[calls:]) - recorded)
 

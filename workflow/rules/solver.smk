@@ -5,6 +5,14 @@ solvers = SolverPlanner(workflow, settings, checkpoints, retry=bool(config.get("
 solved_tables = solvers.tables
 
 
+onsuccess:
+    solvers.publish_all_runs()
+
+
+onerror:
+    solvers.publish_all_runs()
+
+
 def fidelity(job):
     return settings.studies[job.name].solver.fidelities[int(job.level)]
 

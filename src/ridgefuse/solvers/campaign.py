@@ -53,8 +53,8 @@ class Campaign:
         for name in {*self.bounds, *self.outputs} & {*BOOKKEEPING_COLUMNS, "threads", "inputs"}:
             raise RidgefuseError(f"The name '{name}' is reserved in solver studies. Choose another.")
         adapt = self.solver.adapt
-        for name in [*adapt.limits, adapt.output] if adapt else []:
-            if name and name not in self.outputs:
+        for name in [*adapt.limits, adapt.output or self.outputs[0]] if adapt else []:
+            if name not in self.outputs:
                 raise RidgefuseError(
                     f"solver.adapt: '{name}' is no output. {nearest_hint(name, self.outputs)}"
                 )
@@ -132,4 +132,4 @@ class Campaign:
             return True
         if not rounds or rounds[-1]["runs"]:
             return False
-        return rounds[-1]["limits"] == [adapt.budget, adapt.target_error]
+        return rounds[-1]["stopped_under"] == [adapt.budget, adapt.target_error]

@@ -123,8 +123,8 @@ def _match_rows(campaign: Campaign, table: Table) -> list[Wanted]:
         if not (gaps <= 1).any():
             reason = "its inputs are not those of the design" if rows.size else f"the study has no '{key}'"
             raise RidgefuseError(
-                f"{table.path}, line {line}: {reason}. Keep run_id and the inputs as export-design wrote "
-                "them, or give runs at other points to ridgefuse fit."
+                f"{table.path}, line {line}: {reason}. Keep run_id and the inputs as they were "
+                "written, or give runs at other points to ridgefuse fit."
             )
         matched.append(wanted[rows[gaps.argmin()]])
     return matched

@@ -46,7 +46,7 @@ class Fidelity(_Block):
     function: str | None = None
     """A Python function as `file.py:name` or `module:name`, called with the inputs as keywords."""
     by_hand: str | None = None
-    """A name for a solver that you run elsewhere, through `export-design` and `import-results`."""
+    """A name for a solver that you run elsewhere, through `ridgefuse design` and `ridgefuse record`."""
     templates: tuple[str, ...] = ()
     """Jinja templates, rendered into each run's folder without a final `.j2` or `.template`."""
     files: tuple[str, ...] = ()
@@ -95,7 +95,7 @@ class Adapt(_Block):
     goal: Literal["improve", "minimise", "maximise"] = "improve"
     """Improve the model everywhere, or seek the best value of `output`."""
     output: str | None = None
-    """The output that the goal and the target refer to. By default, the study's first."""
+    """The output of the goal and the target. By default the first, though `improve` then serves all."""
     limits: dict[str, tuple[float | None, float | None]] = {}
     """Lower and upper limits on outputs, with null for an open side."""
     target_error: PositiveFloat | None = None

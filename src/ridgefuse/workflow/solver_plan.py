@@ -5,6 +5,7 @@ import shutil
 import sys
 import uuid
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,16 @@ class SolverPlanner:
         except OSError as error:
             raise RidgefuseError(f"{error}. Check the free disk space and the permissions.") from None
 
+    def publish_all_runs(self) -> None:
+        """Bring each runs.csv up to date when the workflow ends in the middle of a study."""
+        for name in self._steps if self._executing else ():
+            from ridgefuse.workflow.solver_tables import publish_runs
+
+            with suppress(OSError, RidgefuseError):  # The workflow has reported it already.
+                wanted = self._campaigns[name].wanted()
+                outcomes = [entry.run.outcome() for entry in wanted]
+                publish_runs(self._campaigns[name], wanted, outcomes, RESULTS / name / "runs.csv")
+
     def _advance(self, name: str) -> SolvedTables | None:
         from ridgefuse.workflow.solver_tables import describe_end, publish_runs, study_tables
 
@@ -80,7 +91,7 @@ class SolverPlanner:
         if todo:
             markers = self._order_runs(name, wanted, todo, folder)
         else:
-            self._write(folder / "proposal.json", name, _proposal_order(campaign, wanted, outcomes))
+            self._write(folder / "proposal.json", name, proposal_order(campaign, wanted, outcomes))
             markers = [folder / "proposed"]
         self._steps[name] = (folder.name, markers)
         return None
@@ -108,8 +119,8 @@ class SolverPlanner:
             markers += [folder / f"{level}.{batch}.solved" for batch in range(len(batches))]
         if self._executing and not markers:
             raise RidgefuseError(
-                f"{len(todo)} runs are to be solved by hand. Write them out with `ridgefuse export-design`, "
-                "fill in the outputs, and bring them back with `ridgefuse import-results`."
+                f"{len(todo)} runs are to be solved by hand. Write them out with `ridgefuse design`, "
+                "fill in the outputs, and bring them back with `ridgefuse record`."
             )
         return markers
 
@@ -133,7 +144,7 @@ def _progress(campaign: Campaign, todo: list[Wanted], outcomes: list[Outcome]) -
     return news
 
 
-def _proposal_order(campaign: Campaign, wanted: list[Wanted], outcomes: list[Outcome]) -> dict[str, Any]:
+def proposal_order(campaign: Campaign, wanted: list[Wanted], outcomes: list[Outcome]) -> dict[str, Any]:
     assert campaign.solver.adapt
     number = len(campaign.rounds()) + 1
     known = [pair for pair in zip(wanted, outcomes, strict=True) if pair[0].purpose != "test"]
