@@ -1,1 +1,1 @@
-"""What a fitted model tells us: how far to trust it, what drives it, and how uncertainty passes through it."""
+"""How far to trust a fitted model, what drives it, and how uncertainty passes through it."""

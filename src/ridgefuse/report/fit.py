@@ -101,7 +101,7 @@ def sensitivity_sections(
         )
         for k in order
     ]
-    premise = "Each input's share of the output's variance, if all vary independently and uniformly over their ranges."
+    premise = "Each input's share of the output's variance, if all vary independently and uniformly."
     return [
         Section("Main effects", [curves]),
         Section("Sobol indices", [premise, bars, Grid(("Input", "First order", "Total"), rows)]),

@@ -46,7 +46,8 @@ def _with_real_names(table: Table, definitions: str) -> Table:
     cells = split_rows([definitions], separator)[0].cells
     defined = {cell.split(" - ")[0]: split_unit(cell.split(" - ", 1)[1]) for cell in cells if " - " in cell}
     real = [name for name, _ in defined.values()]
-    names, units, aliases = {}, {}, {}
+    names, units = {}, {}
+    aliases: dict[str, str] = {}
     for code in set(defined) & set(table.names):
         name, unit = defined[code]
         names[code] = name if real.count(name) == 1 and name not in table.names else f"{code} - {name}"

@@ -1,6 +1,7 @@
 """Cells of text as numbers, in the spellings of solvers and spreadsheets."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -37,8 +38,13 @@ def is_word(cell: str) -> bool:
     return not (is_number(cell) or _NO_VALUE.fullmatch(cell) or _FAILURE.fullmatch(cell))
 
 
-def unguard(cell: str) -> str:
-    return _GUARD.sub("", cell)
+def is_garbled_number(cell: str) -> bool:
+    """Whether text such as '<0.01' or '(3)' was meant as a number, unlike a solver's 'error 137'."""
+    return bool(re.search(r"\d", cell)) and not re.search(r"[^\W\d]{3}|#", cell)
+
+
+def as_label(cell: str) -> str:
+    return unicodedata.normalize("NFC", _GUARD.sub("", cell))
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -65,7 +71,7 @@ def parse_column(name: str, cells: Sequence[str], lines: Sequence[int], marks: s
     other = {cell for cell, number in zip(bare, numeric, strict=True) if not number}
     blank = {cell for cell in other if _NO_VALUE.fullmatch(cell)}
     if other - blank and sum(numeric) <= sum(map(is_word, other)) - any(numeric):
-        return np.array([unguard(cell) if cell else np.nan for cell in cells], dtype=object), ""
+        return np.array([as_label(cell) if cell else np.nan for cell in cells], dtype=object), ""
     column_mark = _column_mark(bare, marks)
     values = [
         _parse_number(cell, column_mark, name, line) if number else np.nan if cell in blank else cell

@@ -29,23 +29,27 @@ def find_separator(lines: Sequence[str]) -> str:
     sample = [line for line in lines[: 10 * SAMPLE_ROWS] if line.strip()]
     start = next((index for index, line in enumerate(sample) if not _COMMENT.match(line)), 0)
     sample = sample[max(0, start - 5) : start + 60]
+    return max(_SEPARATORS, key=lambda separator: _merit(sample, separator))
 
-    def merit(separator: str) -> tuple[bool, float, int]:
-        try:
-            rows = [row for row in split_rows(sample, separator) if any(row.cells)]
-        except RidgefuseError:
-            return False, -1, 0
-        body = Body.of(rows)
-        header = find_header(rows, body, separator == SPACES)
-        digits = sum(len(cell) for row in rows if not row.is_comment for cell in row.cells if is_number(cell))
-        # Spaces also split labels such as 'DP 12', so they must win clearly.
-        return (
-            header is not None and len(rows[header].cells) >= body.width - 1 + (body.width <= 2),
-            digits * (0.7 if separator == SPACES else 1),
-            len(rows[-1].cells) if rows and separator != SPACES else 0,
-        )
 
-    return max(_SEPARATORS, key=merit)
+def _merit(sample: Sequence[str], separator: str) -> tuple[bool, float, int]:
+    try:
+        split = split_rows(sample, separator)
+    except RidgefuseError:
+        split = split_rows([line.replace('"', "")[:10_000] for line in sample], separator)
+    rows = [row for row in split if any(row.cells)]
+    body = Body.of(rows)
+    header = find_header(rows, body, separator == SPACES)
+    # Under the header 'a,b', the line '1,5' is two numbers and not one with a decimal comma.
+    if body.width == 1 and any("," in row.cells[0] and not is_number(row.cells[0]) for row in rows):
+        return False, 0, 0
+    digits = sum(len(cell) for row in rows if not row.is_comment for cell in row.cells if is_number(cell))
+    # Spaces also split labels such as 'DP 12', so they must win clearly.
+    return (
+        header is not None and len(rows[header].cells) > max(body.numeric),
+        digits * (0.7 if separator == SPACES else 1),
+        len(rows[-1].cells) if rows and separator != SPACES else 0,
+    )
 
 
 def split_rows(lines: Sequence[str], separator: str) -> list[Row]:

@@ -33,7 +33,7 @@ def chance_of_independence(column: Array, others: Array, *, curved: bool = True)
 
 
 def unexplained_share(column: Array, others: Array) -> float:
-    """The share of the variance of `column` (n,) that no straight line in `others` (n, d) explains, by rank."""
+    """The share of the variance of `column` (n,) that no plane in `others` (n, d) explains, by rank."""
     return _residual_share(_unit_columns(_quantiles(column[:, None]))[:, 0], _quantiles(others))
 
 

@@ -9,6 +9,8 @@ from ridgefuse.records import Array
 from ridgefuse.tables.dependence import chance_of_independence
 
 _EVEN = 0.025
+# Past this many inputs, the slower search for curved relations is kept for suspicious columns.
+_WIDE = 50
 # The p-values that mark a column as a result, from the least suspicious column to the most.
 _LIMITS = (1e-6, 1e-3, 3e-3, 1e-2, 0.05, 0.1)
 
@@ -39,9 +41,11 @@ def result_evidence(column: Array, inputs: Array, place: Place) -> str | None:
         limit = _LIMITS[2 * place.trailing]
         is_tied = is_doubtful and chance_of_independence(column, inputs, curved=is_curved) < limit
         return "follows from other columns" if is_tied else None
+    if place.trailing and place.named:
+        return "follows the output, and is named like a result"
     is_odd = bool(place.suspicion) and dimension > 2 and _is_odd_one_out(column, inputs)
     limit = _LIMITS[min(place.suspicion + 3 * is_odd, len(_LIMITS) - 1)]
-    if chance_of_independence(column, inputs) < limit:
+    if chance_of_independence(column, inputs, curved=bool(place.suspicion) or dimension < _WIDE) < limit:
         return "follows from other columns"
     has_few_rows = dimension > 2 and count < 2 * dimension + 10
     if is_odd and (place.trailing or has_few_rows):
@@ -57,7 +61,7 @@ def looks_designed(column: Array) -> bool:
 def _is_regular(column: Array) -> bool:
     """Whether the column is like a factor of a factorial design, or of a Latin hypercube."""
     _, counts = np.unique(column, return_counts=True)
-    return len(counts) == 1 or (counts.min() > 1 and np.ptp(counts) <= 1) or _unevenness(column) < _EVEN
+    return len(counts) == 1 or bool(counts.min() > 1 and np.ptp(counts) <= 1) or _unevenness(column) < _EVEN
 
 
 def _is_odd_one_out(column: Array, inputs: Array) -> bool:

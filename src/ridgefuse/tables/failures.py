@@ -45,7 +45,8 @@ def refuse_sentinels(table: Table, output: str, usable: Array, real_values: Sequ
             raise RidgefuseError(
                 f"{table.path}: '{output}' is exactly {text} in {count} row{'s' * (count > 1)} "
                 f"({name_lines(table.lines[usable & (results == value)])}), which looks like a code for a "
-                f"failed run. Add --failed-value={text} to leave them out, or --real-value={text} to fit them."
+                f"failed run. Add --failed-value={text} to leave them out, "
+                f"or --real-value={text} to fit them."
             )
 
 

@@ -24,7 +24,7 @@ def gradient_columns(table: Table, pattern: str, output: str, inputs: Sequence[s
                 f"{len(inputs)} inputs. Use a pattern such as '{DEFAULT_PATTERNS[0]}', or name the inputs."
             )
         return dict(zip(sorted(inputs, key=table.names.index), found, strict=True))
-    columns = {}
+    columns: dict[str, str] = {}
     for index, name in enumerate(sorted(inputs, key=table.names.index), 1):
         found = _matches(table, pattern, output, _literal(name), f"0*{index}")
         # Inputs such as T and t differ in letter case alone.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ridgefuse.errors import RidgefuseError
-from ridgefuse.tables.cells import decimal_marks, is_number, is_word, parse_column, unguard
+from ridgefuse.tables.cells import as_label, decimal_marks, is_number, is_word, parse_column
 from ridgefuse.tables.header import SAMPLE_ROWS, Body, Row, find_header, is_unit_row
 from ridgefuse.tables.names import fold, name_lines
 from ridgefuse.tables.table import Table
@@ -28,7 +28,7 @@ def build_table(path: Path, rows: Sequence[Row], *, spaced: bool = False, decima
         raise RidgefuseError(f"it has over {MAX_COLUMNS:,} columns. Put each run in a row of its own.")
     start = _header_position(rows, body, spaced)
     header, below = rows[start], rows[start + 1 :]
-    unit_row = below.pop(0) if below and is_unit_row(below[0]) else Row(0, [])
+    unit_row = below.pop(0) if below and is_unit_row(below[0]) and not body.is_data(below[0]) else Row(0, [])
     data, notes = _data_rows(header, unit_row, below, body, spaced)
     if skipped := [row.line for row in rows[:start] if not row.is_comment]:
         notes.insert(0, f"The header is line {header.line}; {name_lines(skipped)} above it left out.")
@@ -36,7 +36,7 @@ def build_table(path: Path, rows: Sequence[Row], *, spaced: bool = False, decima
     marks = decimal_marks(cell for row in data[:SAMPLE_ROWS] for cell in row.cells) or set(decimal)
     columns, units = {}, {}
     for index, cells in enumerate(zip(*(row.cells for row in data), strict=True)):
-        name = " ".join(unguard(header.cells[index]).split())
+        name = " ".join(as_label(header.cells[index]).split())
         if not name and not any(cells):
             continue
         name = name or f"unnamed {index + 1}"
@@ -81,7 +81,8 @@ def _data_rows(
     header.cells.extend([""] * (body.width - len(header.cells)))
     width = len(header.cells)
     last_run = next((row.line for row in reversed(rows) if _is_run(row, body)), 0)
-    data, left_out = [], {}  # type: list[Row], dict[str, list[int]]
+    data: list[Row] = []
+    left_out: dict[str, list[int]] = {}
     for row in rows:
         if row.is_comment:
             reason = "commented out" if body.is_data(Row(row.line, row.cells)) else ""
@@ -110,7 +111,7 @@ def _repeats_header(row: Row, header: Row) -> bool:
     """Whether the header comes again, as in files that were joined end to end."""
     if not is_word(row.cells[-1] or row.cells[0]):
         return False
-    cells, names = ([fold(cell.lstrip("\ufeff")) for cell in each.cells if cell] for each in (row, header))
+    cells, names = ([fold(cell) for cell in each.cells if cell] for each in (row, header))
     if cells != names and 2 * len(set(cells) & set(names)) > len(names):
         raise RidgefuseError(
             f"line {row.line} is a second header that differs from line {header.line}. "

@@ -50,7 +50,7 @@ class Body:
 
     def could_be_header(self, row: Row, exact: bool) -> bool:
         """`exact` asks for one cell a column, as only that aligns names that are split at spaces."""
-        if exact and len(row.cells) != self.width:
+        if len(row.cells) != self.width if exact else len(row.cells) <= max(self.numeric, default=0):
             return False
         numbers = sum(map(is_number, row.cells))
         return self.named(row) > 0 and 2 * self.named(row) >= len(self.numeric) and numbers < self.named(row)

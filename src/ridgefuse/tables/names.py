@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 _UNIT_SUFFIX = re.compile(r"(.*?\S)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 _ROW_WORD = (
     "run|case|design|designpoint|dp|sample|sim|simulation|eval|evaluation|exp|experiment|job|trial|test|row"
+    "|point|iter|iteration"
 )
 _ID = re.compile(
     rf"#|id|idx|index|no|nr|name|label|uuid|seed|unnamed\d*|({_ROW_WORD})(id|idx|index|no|nr|num|number|name|#)?"

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.tables.ansys import is_workbench, parse_workbench
@@ -15,7 +15,9 @@ from ridgefuse.tables.workbook import read_workbook
 
 MAX_BYTES = 2 * 1024**3
 _HEAD_BYTES = 200_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# In this order, unless a byte-order mark says otherwise.
+_ENCODINGS = ["utf-8", "cp1252"]
+_INVISIBLE = re.compile("\\x1b\\[[0-9;]*m|[\0\x1a\u200b\ufeff]")
 _HDF5_SIGNATURE = b"\x89HDF"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -67,7 +69,8 @@ def _read_in_bulk(path: Path) -> Table | None:
 
 def _decode(content: bytes) -> tuple[list[str], str]:
     """The lines of a file, and its encoding."""
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
-    if decoded is None or "\0" in str(decoded):
+    decoded = UnicodeDammit(content or b"\n", user_encodings=_ENCODINGS)
+    text = _INVISIBLE.sub("", decoded.unicode_markup or "")
+    if "\0" in (decoded.unicode_markup or "")[:10]:
         raise RidgefuseError("it is not text in a known encoding. Save it as CSV in UTF-8, or as xlsx.")
-    return re.split(r"\r*\n|\r", str(decoded).rstrip("\x1a")), decoded.encoding
+    return re.split(r"\r*\n|\r", text), decoded.original_encoding or _ENCODINGS[0]

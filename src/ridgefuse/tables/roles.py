@@ -12,8 +12,9 @@ from ridgefuse.tables.failures import is_status_name
 from ridgefuse.tables.names import fold, is_id_name, split_unit, words
 from ridgefuse.tables.table import Table
 
-_TESTED_ROWS = 400
-_LOOSE = 0.03
+_TESTED_ROWS, _LEADING_COLUMNS = 400, 12
+# A constraint between inputs shows as a clear trend, and still leaves them some freedom.
+_LOOSE = (0.03, 0.6)
 _BOOKKEEPING = {"feasible", "pareto", "comment", "comments", "note", "notes", "remark", "remarks", "date"}
 _BOOKKEEPING |= {"timestamp", "host", "hostname", "user", "author", "directory", "path", "file", "filename"}
 _RESULT_NAME = re.compile(
@@ -35,6 +36,8 @@ def unusable_reason(table: Table, column: str) -> str | None:
     is_flag = table.is_text(column) or set(labels) <= {0, 1}
     if is_flag and (is_status_name(column) or _BOOKKEEPING & set(words(column)[-1:])):
         return "a status or a remark"
+    if fold(column) in ("date", "timestamp"):
+        return "a time stamp"
     if table.is_text(column):
         is_label = distinct > max(2, len(labels) / 2) or (is_id_name(column) and distinct > len(labels) / 4)
         return "an id or free text" if is_label else None
@@ -48,8 +51,7 @@ def _is_index(table: Table, column: str) -> bool:
         return False
     distinct = len(np.unique(values))
     if is_id_name(column):
-        # ID is also an inner diameter, which takes a few values again and again.
-        return words(column)[-1:] != ["id"] or distinct > len(values) / 3 or values.min() in (0, 1)
+        return distinct > len(values) / 3
     if distinct < len(values) or len(table.names) == 2 or distinct < 6:
         return False
     if (np.diff(values) == 1).mean() > 0.8 and (np.diff(values) > 0).all():
@@ -64,7 +66,7 @@ def _is_index(table: Table, column: str) -> bool:
 def likely_results(
     table: Table, outputs: Sequence[str], candidates: Sequence[str]
 ) -> tuple[dict[str, str], list[str]]:
-    """The candidates that look like other results, with the evidence, and the inputs that are merely related."""
+    """The candidates that look like results, with the evidence, and the inputs that are merely related."""
     position = {name: index for index, name in enumerate(table.names)}
     before = [name for name in candidates if position[name] < min(map(position.__getitem__, outputs))]
     results = _plain_evidence(table, outputs, candidates)
@@ -88,6 +90,8 @@ def likely_results(
             results[name] = "stands among the results"
         else:
             accepted.append(name)
+    if not results and (early := _result_among_inputs(values[accepted])):
+        return {early: "follows from other columns"}, []
     # Constraints tie inputs together. Such an input stands among inputs, and cannot flatter the model
     # if it says nothing of the output by itself.
     related = [name for name in order if name in results]
@@ -95,6 +99,16 @@ def likely_results(
     if is_harmless and _is_loosely_related(related[0], values, accepted, outputs):
         return {name: why for name, why in results.items() if name not in related}, related
     return {name: results[name] for name in candidates if name in results}, []
+
+
+def _result_among_inputs(values: pd.DataFrame) -> str | None:
+    """A result that stands before its inputs, where a search from one end cannot see it."""
+    chances = {
+        name: chance_of_independence(values[name].to_numpy(), values.drop(columns=name).to_numpy())
+        for name in values.columns[:_LEADING_COLUMNS]
+        if not looks_designed(values[name].to_numpy())
+    }
+    return next((name for name in sorted(chances, key=chances.__getitem__) if chances[name] < 1e-6), None)
 
 
 def _are_numbered_alike(name: str, other: str) -> bool:
@@ -110,7 +124,7 @@ def _is_loosely_related(name: str, values: pd.DataFrame, inputs: list[str], outp
     return (
         not _is_named_like_result(name)
         and len(values) >= 5 * len(inputs)
-        and unexplained_share(column, values[inputs].to_numpy()) > _LOOSE
+        and _LOOSE[0] < unexplained_share(column, values[inputs].to_numpy()) < _LOOSE[1]
         and chance_of_independence(column, values[list(outputs)].to_numpy(), curved=False) > 0.05
     )
 
@@ -120,7 +134,7 @@ def _plain_evidence(table: Table, outputs: Sequence[str], candidates: Sequence[s
     gaps = pd.DataFrame(
         {n: table.labels(n) == "" if table.is_text(n) else np.isnan(table.numbers(n)) for n in candidates}
     )
-    evidence = {}
+    evidence: dict[str, str] = {}
     for output in outputs:
         # A run that was never set up lacks its inputs too, so only runs with some cells count.
         failed = np.isnan(table.numbers(output)) & ~gaps.all(axis=1).to_numpy()
@@ -128,7 +142,17 @@ def _plain_evidence(table: Table, outputs: Sequence[str], candidates: Sequence[s
             evidence |= {n: f"missing wherever '{output}' is" for n in candidates if gaps[n][failed].all()}
         evidence |= dict.fromkeys(_named_like(output, candidates), f"named like '{output}'")
     named = [name for name in candidates if _RESULT_NAME.fullmatch(fold(split_unit(name)[0]))]
-    return evidence | dict.fromkeys(named, "named like a result")
+    doubtful = [name for name in candidates if _may_be_id(table, name)]
+    return evidence | dict.fromkeys(named, "named like a result") | dict.fromkeys(doubtful, "may be an id")
+
+
+def _may_be_id(table: Table, name: str) -> bool:
+    """A load case or an inner diameter is named like an id. And rows picked from a table keep rising ids."""
+    values = table.numbers(name)
+    if (values % 1 != 0).any():
+        return False
+    is_rising = name == table.names[0] and len(table.names) > 2 and (np.diff(values) > 0).all()
+    return is_id_name(name) or bool(is_rising and len(values) > 5)
 
 
 def _named_like(output: str, candidates: Sequence[str]) -> list[str]:

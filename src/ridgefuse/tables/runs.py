@@ -9,9 +9,10 @@ import pandas as pd
 
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.records import Array
+from ridgefuse.tables.cells import is_garbled_number
 from ridgefuse.tables.failures import failed_by_status, is_status_name, refuse_sentinels
 from ridgefuse.tables.gradients import DEFAULT_PATTERNS, gradient_columns, pattern_columns
-from ridgefuse.tables.names import name_lines
+from ridgefuse.tables.names import fold, name_lines
 from ridgefuse.tables.roles import likely_results, unusable_reason
 from ridgefuse.tables.table import Table
 
@@ -87,9 +88,7 @@ def select_runs(
     ignored |= {name: f"gradient of {y}" for y in results for name in found[y].values()}
     ignored |= {n: "not among the inputs" for n in table.names if n not in (*ignored, *chosen, *results)}
     return Runs(
-        pd.DataFrame(
-            {n: pd.Categorical(kept.labels(n)) if table.is_text(n) else kept.numbers(n) for n in chosen}
-        ),
+        pd.DataFrame({name: _input_column(kept, name) for name in chosen}),
         pd.DataFrame({name: kept.numbers(name) for name in results}),
         {y: _gradient_matrix(kept, chosen, found[y]) for y in results if found[y]},
         kept,
@@ -112,7 +111,7 @@ def matching_runs(
         spare = [name for name in table.names if name not in known and not unusable_reason(table, name)]
         if spare or not inputs:
             table.column(absent[0])
-        note = f"Missing column{'s' * (len(absent) > 1)} {', '.join(absent)}: taken as having no effect at this level."
+        note = f"Missing column {', '.join(absent)}: taken as having no effect at this level."
         table = replace(table, notes=(*table.notes, note))
     for name in (*inputs, *outputs):
         units = {like.table.unit(name), table.unit(table.column(name))} - {""}
@@ -129,7 +128,28 @@ def matching_runs(
 
 
 def _reasons(table: Table, column: str, rows: Array) -> dict[int, str]:
+    for row, cell in table.frame[column][rows].items():
+        if isinstance(cell, str) and is_garbled_number(cell):
+            raise RidgefuseError(
+                f"{table.path}, line {table.lines[row]}: '{cell}' in '{column}' is not a plain number. "
+                "Correct it, or blank it to leave the run out."
+            )
     return {int(row): f"{column} is {table.describe_cell(column, row)}" for row in np.flatnonzero(rows)}
+
+
+def _input_column(table: Table, name: str) -> Array | pd.Categorical:
+    if not table.is_text(name):
+        return table.numbers(name)
+    labels = table.labels(name)
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        # A and a may well be two things; Steel and steel are not.
+        if len(label) > 2 and (other := spellings.setdefault(fold(label).rstrip("."), label)) != label:
+            raise RidgefuseError(
+                f"{table.path}, {name_lines(table.lines[labels == label])}: '{label}' in '{name}' would be "
+                f"another category than '{other}'. Spell them alike, or clearly differently."
+            )
+    return pd.Categorical(labels)
 
 
 def _failed_runs(

@@ -31,7 +31,7 @@ class Selection:
     real_values: Sequence[float] = ()
 
     def levels_by_output(self) -> dict[str, list[Runs]]:
-        """For each output its runs, cheapest level first. A run that lacks one output still serves the others."""
+        """Each output's runs, cheapest level first. A run that lacks one output still serves the others."""
         table = self._table()
         names = partial(split_names, columns=table.names)
         outputs = table.columns(names(self.outputs))

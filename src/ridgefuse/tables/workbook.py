@@ -30,7 +30,8 @@ def _sheets(path: Path) -> dict[str, list[Row]]:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        values = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible}
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
+        values = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
     except CalamineError as error:
         raise RidgefuseError(
             "it is damaged, encrypted or no workbook. Save it again as xlsx or CSV."

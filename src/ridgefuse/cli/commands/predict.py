@@ -29,7 +29,8 @@ def command(
     if out.resolve() in (model.resolve(), points.resolve()):
         raise RidgefuseError(f"The predictions would overwrite {out}. Give -o another file.")
     loaded, table = load(model), read_table(points)
-    added, outside = {}, np.zeros(len(table.frame), dtype=bool)
+    added: dict[str, np.ndarray] = {}
+    outside = np.zeros(len(table.frame), dtype=bool)
     for each in [loaded] if isinstance(loaded, Surrogate) else loaded.models.values():
         x = input_matrix(table, each.inputs.names, each.inputs.categories)
         blocks = np.array_split(x, -(-len(x) // _POINTS_A_WORKER))
@@ -45,7 +46,7 @@ def command(
     typer.echo("\n".join([*table.notes, f"Wrote {len(outside)} predictions to {out}"]))
     if outside.any():
         typer.echo(
-            f"Warning: {outside.sum()} of them lie outside the training range ({name_lines(table.lines[outside])}"
-            f" of {points}), and are flagged in the column outside_training_range.",
+            f"Warning: {outside.sum()} of them lie outside the training range, and are flagged in the column "
+            f"outside_training_range: {name_lines(table.lines[outside])} of {points}.",
             err=True,
         )
