@@ -67,6 +67,8 @@ def _estimate(model: Surrogate, space: InputSpace, design: Array) -> Array:
     """First-order and total indices (2, d) by Saltelli's scheme, from a design (n, 2d) on the cube."""
     a, b = (_spread_over(space, half) for half in np.hsplit(design, 2))
     count, dimension = a.shape
+    if dimension == 1:
+        return np.ones((2, 1))  # SciPy fails on a single input.
     crossed = np.where(np.eye(dimension, dtype=bool)[:, None, :], b, a)
     values = model.mean(np.vstack([a, b, *crossed])).reshape(dimension + 2, 1, count)
     result = stats.sobol_indices(func={"f_A": values[0], "f_B": values[1], "f_AB": values[2:]}, n=count)

@@ -35,7 +35,7 @@ def validation_figure(held_out: HeldOut, output: str, *, synthetic: bool = False
         scatter.vlines(truth, *held_out.prediction.interval(0.95), alpha=0.25, linewidth=1)
         if len(suspects):
             scatter.plot(truth[suspects], mean[suspects], "o", color=COLOURS[1], label="Suspect")
-            scatter.legend()
+            scatter.legend(frameon=True)
         scatter.set(xlabel=f"True {name}", ylabel=f"Predicted {name}")
         levels = np.linspace(0, 0.995, 100)
         inside = (np.abs(surprises(held_out)) <= ndtri(0.5 + levels[:, None] / 2)).mean(axis=1)
@@ -52,7 +52,8 @@ def main_effect_figure(effects: Sequence[MainEffect], output: str, *, synthetic:
     """A panel for each input, all on one scale of the output."""
     columns = min(len(effects), _PANELS_A_ROW)
     rows = -(-len(effects) // columns)
-    with canvas(1.0 + 1.7 * max(columns, 2), 0.3 + 1.8 * rows, synthetic=synthetic) as figure:
+    row_height = 2.5 if any(effect.labels for effect in effects) else 1.8
+    with canvas(1.0 + 1.7 * max(columns, 2), 0.5 + row_height * rows, synthetic=synthetic) as figure:
         panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
         for axes, effect in zip(panels, effects, strict=False):
             axes.plot(effect.values, effect.response, "o" if effect.labels else "-")

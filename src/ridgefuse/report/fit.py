@@ -56,7 +56,11 @@ def _suspects(validation: Validation, row_names: Sequence[str]) -> list[Block]:
     return [
         "These runs are far from what the others predict. Check their mesh, convergence and units. They "
         "remain in the model, as they may also mark a real change of behaviour.",
-        Grid(("Row", "Result", "Predicted", "Standard deviations off"), rows, "Worst first."),
+        Grid(
+            ("Row", "Result", "Predicted", "Standard deviations off"),
+            rows,
+            "Start at the top: one bad run can put its neighbours here too.",
+        ),
     ]
 
 

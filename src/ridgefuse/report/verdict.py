@@ -7,7 +7,7 @@ from ridgefuse.analysis.validation import LINEAR, WITHOUT_EXTRAS, HeldOut, Valid
 from ridgefuse.report.page import Finding
 from ridgefuse.surrogate.model import Surrogate
 
-_GOOD_R2, _POOR_R2 = 0.9, 0.5
+_EXACT_R2, _GOOD_R2, _POOR_R2 = 1 - 1e-8, 0.9, 0.5
 _TOO_RARE_FOR_CHANCE = 0.025
 _SMALLEST_GAIN = 1.02
 
@@ -61,6 +61,8 @@ def _comparison(model: Surrogate, held_out: HeldOut, name: str, baseline: HeldOu
     low, high = baseline.rmse_range(relative_to=held_out)
     ratio = baseline.rmse / max(held_out.rmse, 1e-300)
     outcome = 0 if low > 1 and ratio > _SMALLEST_GAIN else 2 if high < 1 / _SMALLEST_GAIN else 1
+    if min(held_out.r2, baseline.r2) > _EXACT_R2:
+        return Finding(f"Both this model and {name} are all but exact.", tone="good")
     if aid := "" if name == LINEAR else _aid(model):
         headline = f"{aid.capitalize()} {('helped', 'made no clear difference', 'did harm')[outcome]}."
     else:
@@ -85,10 +87,12 @@ def _aid(model: Surrogate) -> str:
 
 
 def _reduction(model: Surrogate) -> Finding:
-    weight = sum(each.weight for each in model.summary.candidates if each.uses == "reduction")
-    if weight < 0.05:
+    weights = [each.weight for each in model.summary.candidates if each.uses == "reduction"]
+    if not weights:
+        return Finding("Reduction was not used.", "The model rests on all the inputs, not on a subspace.")
+    if (weight := sum(weights)) < 0.05:
         return Finding(
-            "Reduction adds nothing here.", "The model rests on all the inputs, not on a subspace."
+            "Reduction adds nothing here.", "Candidates built on a subspace earned almost no weight."
         )
     return Finding(
         "Reduction is part of this model.",

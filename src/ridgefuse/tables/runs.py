@@ -86,7 +86,8 @@ def select_runs(
         raise RidgefuseError(f"{table.path}: no row has an output and all its inputs. Check --inputs.")
     found = {y: _gradients(kept, patterns, y, chosen, list(ignored), bool(gradients)) for y in results}
     ignored |= {name: f"gradient of {y}" for y in results for name in found[y].values()}
-    ignored |= {n: "not among the inputs" for n in table.names if n not in (*ignored, *chosen, *results)}
+    unused = [name for name in table.names if name not in (*ignored, *chosen, *results)]
+    ignored |= {name: unusable_reason(table, name) or "not among the inputs" for name in unused}
     return Runs(
         pd.DataFrame({name: _input_column(kept, name) for name in chosen}),
         pd.DataFrame({name: kept.numbers(name) for name in results}),

@@ -103,7 +103,7 @@ class Table:
 
     def describe_cell(self, column: str, row: int) -> str:
         cell = self.frame[column].iloc[row]
-        return "blank or NaN" if pd.isna(cell) else f"'{cell}'"
+        return "blank or NaN" if pd.isna(cell) else f"'{cell}'" if isinstance(cell, str) else f"{cell:g}"
 
     def take(self, rows: Array) -> "Table":
         """The rows that a mask or an array of positions selects."""

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import ridgefuse
+from ridgefuse.analysis.suspects import suspect_runs
+from ridgefuse.analysis.validation import LINEAR, HeldOut, cross_validate
+from ridgefuse.report.verdict import verdict
+from ridgefuse.surrogate.model import Prediction, Surrogate
+
+
+@pytest.fixture(autouse=True)
+def one_core(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
+def noisy_plane(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (rows, 3))
+    return x, x @ [1, -2, 0.5] + 0.1 * rng.normal(size=rows)
+
+
+def test_the_stated_error_is_the_noise_of_a_plane():
+    validation = cross_validate(ridgefuse.fit(*noisy_plane(300), method="linear"))
+    assert validation.rows.tolist() == list(range(300))
+    assert validation.held_out.rmse == pytest.approx(0.1, rel=0.1)
+    assert validation.held_out.covered.mean() == pytest.approx(0.95, abs=0.04)
+    assert len(suspect_runs(validation.held_out)) == 0
+
+
+def test_repeated_points_do_not_flatter_a_model_of_pure_noise():
+    rng = np.random.default_rng(0)
+    x, y = np.tile(rng.random((20, 3)), (2, 1)), np.tile(rng.normal(size=20), 2)
+    model = ridgefuse.fit(x, y, method="gp", restarts=2)
+    assert np.abs(model.mean(x) - y).max() < 0.1
+    assert cross_validate(model, baselines=False).held_out.r2 < 0.3
+
+
+def test_no_fold_sees_its_points_at_any_level():
+    x, y = noisy_plane(40)
+    model = ridgefuse.fit(x[:8], y[:8], low_fidelity=[(x, y)], method="cokriging", restarts=1)
+    for fold in cross_validate(model, baselines=False).fold_models:
+        (held,) = set(y[:8]) - set(fold.training.y)
+        assert set(fold.training.low_fidelity[0][1]) == set(y) - {held}
+
+
+def test_large_tables_get_few_refits(monkeypatch):
+    calls, refit = [], Surrogate.refit
+    monkeypatch.setattr(Surrogate, "refit", lambda *args: calls.append(1) or refit(*args))
+    validation = cross_validate(ridgefuse.fit(*noisy_plane(1200), method="linear"))
+    assert (len(calls), len(validation.rows)) == (2, 400)
+
+
+def test_a_spoilt_run_is_the_only_suspect():
+    x, y = noisy_plane(50)
+    y[17] += 1.5
+    assert suspect_runs(cross_validate(ridgefuse.fit(x, y, method="linear")).held_out).tolist() == [17]
+
+
+def test_the_verdict_follows_the_evidence():
+    x, y = noisy_plane(60)
+    model = ridgefuse.fit(x, y, method="linear")
+    validation = cross_validate(model)
+    assert verdict(model, validation, "mm")[1].headline == "The intervals hold."
+    errors = validation.held_out.errors
+    worse = HeldOut(y, Prediction(y + 3 * errors, validation.held_out.prediction.std))
+    swapped = type(validation)(validation.rows, worse, {LINEAR: validation.held_out}, ())
+    headlines = [finding.headline for finding in verdict(model, swapped)]
+    assert headlines[1:3] == ["The intervals are too narrow.", "Worse than a linear model."]
