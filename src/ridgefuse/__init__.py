@@ -4,18 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ridgefuse.acquisition.batch import Suggestion as Suggestion
+    from ridgefuse.acquisition.batch import suggest as suggest
+    from ridgefuse.analysis.propagation import propagate as propagate
+    from ridgefuse.analysis.sensitivity import main_effects as main_effects
+    from ridgefuse.analysis.sensitivity import sobol_indices as sobol_indices
+    from ridgefuse.analysis.validation import cross_validate as cross_validate
     from ridgefuse.errors import RidgefuseError as RidgefuseError
+    from ridgefuse.interop.export import export as export
     from ridgefuse.surrogate.files import load as load
     from ridgefuse.surrogate.fitting import fit as fit
     from ridgefuse.surrogate.model import Prediction as Prediction
     from ridgefuse.surrogate.model import Surrogate as Surrogate
     from ridgefuse.surrogate.model import SurrogateSet as SurrogateSet
+    from ridgefuse.tables.reader import read_table as read_table
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that `ridgefuse --help` imports no numerics.
 _HOMES = {
     "RidgefuseError": "errors",
+    "suggest": "acquisition.batch",
+    "Suggestion": "acquisition.batch",
+    "export": "interop.export",
+    "propagate": "analysis.propagation",
+    "cross_validate": "analysis.validation",
+    "sobol_indices": "analysis.sensitivity",
+    "main_effects": "analysis.sensitivity",
+    "read_table": "tables.reader",
     "fit": "surrogate.fitting",
     "load": "surrogate.files",
     "Prediction": "surrogate.model",

@@ -21,12 +21,6 @@ def log_expected_improvement(gain: Array, spread: Array) -> Array:
     return np.log(spread) + np.where(z > -1, direct, np.log(remainder / np.sqrt(2 * np.pi)) - tail**2 / 2)
 
 
-def _latent_moments(ensemble: Ensemble, x: Array) -> tuple[Array, Array]:
-    pairs = zip(ensemble.members, ensemble._member_inputs(x), strict=True)
-    means, variances = np.array([member._latent_moments(own) for member, own in pairs]).swapaxes(0, 1)
-    return means, ensemble.inflation * variances
-
-
 def log_expected_gain(belief: Belief, x: Array, sign: int, best: float) -> Array:
     """The log of how much `sign` × output is expected to exceed `best` at each point.
 
@@ -38,7 +32,7 @@ def log_expected_gain(belief: Belief, x: Array, sign: int, best: float) -> Array
         prediction = model.predict(x, noise=False)
         spread = (prediction.std + least_spread(model)) * np.sqrt(belief.unexplained(x))
         return log_expected_improvement(sign * prediction.mean - best, spread)
-    means, variances = _latent_moments(model.core, model.inputs.scaled(x))
+    means, variances = model.core.latent_moments(model.inputs.scaled(x))
     maps = [member.output for member in model.core.members]
     offset, scale, bend = np.array([[each.offset, each.scale, each.bend] for each in maps]).T[:, :, None]
     threshold, slope = warp((sign * best - offset) / scale, bend)

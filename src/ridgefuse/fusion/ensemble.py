@@ -1,5 +1,6 @@
 """Prediction with the automatic model: a weighted mixture of processes that may read cheaper models."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 @record("source")
 class Source:
-    """A cheaper model whose mean, scaled by `span`, is an extra input column.
+    """A cheaper model of the first `width` columns, whose mean, scaled by `span`, is one more column.
 
     Where its variance exceeds `seen_variance`, its mean at the training rows, the members have not
     met its error. That excess reaches the output multiplied by `gain`.
@@ -22,6 +23,7 @@ class Source:
 
     model: "Model"
     span: OutputMap
+    width: int
     gain: float = 0.0
     seen_variance: float = 0.0
 
@@ -29,47 +31,80 @@ class Source:
         return (mean - self.span.offset) / self.span.scale
 
 
+def source_columns(sources: Sequence[Source], x: Array, with_variance: bool = False) -> tuple[Array, Array]:
+    """`x` with a column for each source in turn, and the variance (n,) that the sources pass on."""
+    passed_on = np.zeros(len(x))
+    for source in sources:
+        if with_variance and source.gain:
+            mean, variance = source.model.predict(x[:, : source.width], noise=False)
+            passed_on += source.gain * np.maximum(variance - source.seen_variance, 0.0)
+        else:
+            mean = source.model.mean(x[:, : source.width])
+        x = np.column_stack([x, source.column(mean)])
+    return x, passed_on
+
+
 @record("ensemble")
 class Ensemble:
-    """Members read the inputs, then a column for each source, then zeros up to their own width."""
+    """Member i reads the inputs, then the columns of `reads[i]` sources, then zeros up to its own width.
+
+    The columns of the first `given` sources arrive with the inputs. `inflation` scales the variance.
+    """
 
     sources: tuple[Source, ...]
     members: tuple[GaussianProcess, ...]
     weights: Array
+    reads: tuple[int, ...]
     inflation: float
+    given: int = 0
 
-    def _member_inputs(self, x: Array, source_means: list[Array] | None = None) -> list[Array]:
-        means = source_means or [source.model.mean(x) for source in self.sources]
-        columns = [source.column(mean) for source, mean in zip(self.sources, means, strict=True)]
-        widths = [member.sites.points.shape[1] for member in self.members]
-        padding = np.zeros((len(x), max(0, max(widths) - x.shape[1] - len(columns))))
-        extended = np.column_stack([x, *columns, padding])
-        return [extended[:, :width] for width in widths]
+    def _member_inputs(self, x: Array, with_variance: bool = False) -> tuple[list[Array], Array]:
+        extended, passed_on = source_columns(self.sources, x, with_variance)
+        inputs = []
+        for member, reads in zip(self.members, self.reads, strict=True):
+            own = extended[:, : x.shape[1] - self.given + reads]
+            missing = member.sites.points.shape[1] - own.shape[1]
+            inputs.append(np.column_stack([own, np.zeros((len(x), missing))]) if missing else own)
+        return inputs, passed_on
+
+    def _member_means(self, inputs: list[Array]) -> Array:
+        return np.array([member.mean(own) for member, own in zip(self.members, inputs, strict=True)])
+
+    def _weighted(self, means: Array) -> Array:
+        # Taken about the first member, so that a large offset costs no digits.
+        return means[0] + self.weights @ (means - means[0])
+
+    def mixed(self, means: Array, variances: Array) -> tuple[Array, Array]:
+        """The mixture's mean and variance, given a row of each for every member."""
+        mean = self._weighted(means)
+        return mean, self.inflation * (self.weights @ (variances + (means - mean) ** 2))
 
     def mean(self, x: Array) -> Array:
-        means = [member.mean(own) for member, own in zip(self.members, self._member_inputs(x), strict=True)]
-        return means[0] + self.weights @ (np.array(means) - means[0])
+        return self._weighted(self._member_means(self._member_inputs(x)[0]))
 
     def predict(self, x: Array, noise: bool = True) -> tuple[Array, Array]:
-        source_means, passed_on = [], np.zeros(len(x))
-        for source in self.sources:
-            mean, variance = source.model.predict(x, False) if source.gain else (source.model.mean(x), 0.0)
-            source_means.append(mean)
-            passed_on += source.gain * np.maximum(variance - source.seen_variance, 0.0)
-        pairs = zip(self.members, self._member_inputs(x, source_means), strict=True)
-        means, variances = np.array([member.predict(own, noise) for member, own in pairs]).swapaxes(0, 1)
-        mean = means[0] + self.weights @ (means - means[0])
-        return mean, self.inflation * (self.weights @ (variances + (means - mean) ** 2)) + passed_on
+        inputs, passed_on = self._member_inputs(x, with_variance=True)
+        moments = [member.predict(own, noise) for member, own in zip(self.members, inputs, strict=True)]
+        mean, variance = self.mixed(*np.swapaxes(moments, 0, 1))
+        return mean, variance + passed_on
+
+    def latent_moments(self, x: Array) -> tuple[Array, Array]:
+        """Each member's noise-free mean and variance, (members, n), before its output map."""
+        inputs, passed_on = self._member_inputs(x, with_variance=True)
+        moments = [member.latent_moments(own) for member, own in zip(self.members, inputs, strict=True)]
+        means, variances = np.swapaxes(moments, 0, 1)
+        slopes = [
+            member.output.value_and_slope(mean)[1] for member, mean in zip(self.members, means, strict=True)
+        ]
+        return means, self.inflation * variances + passed_on / np.square(slopes)
 
     def covariance(self, left: Array, right: Array) -> Array:
         """The members' mean covariance plus the covariance of their means. Sources count as known."""
-        total, means = np.zeros((len(left), len(right))), []
-        sides = zip(
-            self.members, self.weights, self._member_inputs(left), self._member_inputs(right), strict=True
+        sides = [self._member_inputs(x)[0] for x in (left, right)]
+        left_spread, right_spread = (
+            means - self._weighted(means) for means in map(self._member_means, sides)
         )
-        for member, weight, own_left, own_right in sides:
+        total = (left_spread.T * self.weights) @ right_spread
+        for member, weight, own_left, own_right in zip(self.members, self.weights, *sides, strict=True):
             total += weight * member.covariance(own_left, own_right)
-            means.append(np.concatenate([member.mean(own_left), member.mean(own_right)]))
-        deviations = np.array(means) - self.weights @ np.array(means)
-        total += (deviations[:, : len(left)].T * self.weights) @ deviations[:, len(left) :]
         return self.inflation * total

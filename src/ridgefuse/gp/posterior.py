@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg import eigh
 
 from ridgefuse.gp.likelihood import Likelihood
+from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.prior import Prior
 from ridgefuse.gp.search import Optimum, descend
 from ridgefuse.records import Array
 
-_FARTHEST_BEYOND_WALL = 3.0
 _HESSIAN_STEP = 1e-3
 _TARGET_ACCEPTANCE = 0.75
 _WARM_UP = 4
@@ -21,17 +21,16 @@ class Posterior:
     likelihood: Likelihood
     prior: Prior
 
-    @property
-    def limits(self) -> Array:
-        return self.prior.bounds + _FARTHEST_BEYOND_WALL * np.array([-1, 1])
-
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The negative log density and its gradient."""
         value, gradient = self.prior(theta)
-        if not value < 1e4:
+        if not np.isfinite(value):
             return np.inf, gradient
         data_value, data_gradient = self.likelihood(theta)
         return value + data_value, gradient + data_gradient
+
+    def on(self, data: Observations) -> "Posterior":
+        return Posterior(self.likelihood.on(data), self.prior)
 
     def mode(self, start: Array, most_steps: int) -> Optimum:
         return descend(self, start, self.prior.bounds, 3e-3, most_steps)

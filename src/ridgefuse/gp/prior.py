@@ -9,6 +9,7 @@ from ridgefuse.records import Array
 
 NORMAL = 1e3
 _WALL_STIFFNESS = 4.0
+_FARTHEST_BEYOND_WALL = 3.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,10 @@ class Prior:
         residual = self.contrasts @ theta - self.centres
         base = self.freedom * self.widths**2
         beyond = theta - np.minimum(np.maximum(theta, self.bounds[:, 0]), self.bounds[:, 1])
-        value = (self.freedom + 1) @ np.log1p(residual**2 / base) + _WALL_STIFFNESS * beyond @ beyond
+        trespass = beyond @ beyond
+        if not trespass < _FARTHEST_BEYOND_WALL**2:
+            return np.inf, np.zeros(len(theta))
+        value = (self.freedom + 1) @ np.log1p(residual**2 / base) + _WALL_STIFFNESS * trespass
         pull = (self.freedom + 1) * residual / (base + residual**2)
         return 0.5 * value, pull @ self.contrasts + _WALL_STIFFNESS * beyond
 

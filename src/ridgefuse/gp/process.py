@@ -64,9 +64,13 @@ class GaussianProcess:
         variance = self.kernel.diagonal(self.theta, warped) - np.einsum("ij,ij->j", whitened, whitened)
         return np.stack([self.weights @ cross, np.maximum(variance, 0.0)])
 
+    def latent_moments(self, x: Array) -> Array:
+        """The noise-free mean and variance (2, n) before the output map."""
+        return in_blocks(self._latent_moments, x, self._block_rows)
+
     def predict(self, x: Array, noise: bool = True) -> tuple[Array, Array]:
         """Mean and variance, each (n,), at the points `x` (n, d)."""
-        mean, variance = in_blocks(self._latent_moments, x, self._block_rows)
+        mean, variance = self.latent_moments(x)
         centre = self.output.value_and_slope(mean)[0]
         return centre, self.output.moments(mean, variance + noise * self.noise)[1]
 

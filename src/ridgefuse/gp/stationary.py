@@ -21,13 +21,12 @@ _LOWEST_EXPONENT = -80.0
 
 
 def _closeness(left: Array, right: Array, offset: float) -> Array:
-    """q + offset for every pair of rows, as one matrix product."""
-    width = left.shape[1]
-    first, second = np.ones((len(left), width + 2)), np.ones((len(right), width + 2))
-    first[:, :width], second[:, :width] = left, right
-    first[:, -1] = offset - 0.5 * np.einsum("ij,ij->i", left, left)
-    second[:, -2] = -0.5 * np.einsum("ij,ij->i", right, right)
-    return first @ second.T
+    """q + offset for every pair of rows, as one matrix product. Leading axes are a batch."""
+    first, second = (np.ones((*side.shape[:-1], side.shape[-1] + 2)) for side in (left, right))
+    first[..., :-2], second[..., :-2] = left, right
+    first[..., -1] = offset - 0.5 * np.einsum("...j,...j->...", left, left)
+    second[..., -2] = -0.5 * np.einsum("...j,...j->...", right, right)
+    return first @ second.swapaxes(-1, -2)
 
 
 def _rbf_profile(left: Array, right: Array, log_variance: float, order: int) -> list[Array]:

@@ -1,4 +1,4 @@
-"""The terms that a kernel sums. Each reads its own slice of the hyperparameters, all of them logarithms."""
+"""The terms that a kernel sums. Each reads its own slice of the hyperparameters."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -19,18 +19,23 @@ class Term:
 
     `basis` (d, r) selects or rotates inputs, and `ties` (r, p) says which scales are shared.
     `shape` is "rbf" or "matern", with variance exp(theta[0]); or "linear", which is exp(theta[0]) + z · z'.
+    z has `free` more coordinates, whose directions are the last d × `free` hyperparameters.
     """
 
     shape: str
     basis: Array
     ties: Array
+    free: int = 0
 
     @property
     def size(self) -> int:
-        return 1 + self.ties.shape[1]
+        return 1 + self.ties.shape[1] + self.free * len(self.basis)
 
     def scaling(self, theta: Array) -> Array:
-        return self.basis * np.exp(self.ties @ theta[1:])
+        """The matrix that takes x to z."""
+        end = 1 + self.ties.shape[1]
+        scaling = self.basis * np.exp(self.ties @ theta[1:end])
+        return np.concatenate([scaling, theta[end:].reshape(-1, self.free)], axis=1) if self.free else scaling
 
     def cross(self, theta: Array, left: Sites, right: Sites) -> Array:
         scaling = self.scaling(theta)
@@ -69,7 +74,10 @@ class Term:
             else:
                 gradient[0] = 0.5 * np.vdot(weights, matrix)
                 by_scaled = site_pullback(weights)
-            gradient[1:] = np.einsum("ij,ij->j", by_scaled, stacked) @ self.ties
+            tied, end = len(self.ties), 1 + self.ties.shape[1]
+            gradient[1:end] = np.einsum("ij,ij->j", by_scaled, stacked)[:tied] @ self.ties
+            if self.free:
+                gradient[end:] = (sites.stacked().T @ by_scaled[:, tied:]).ravel()
             return gradient, by_scaled @ scaling.T
 
         return matrix, pullback

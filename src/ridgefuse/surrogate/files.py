@@ -13,6 +13,7 @@ _RECORD_MODULES = (
     "ridgefuse.fusion.linear_link",
     "ridgefuse.fusion.low_level",
     "ridgefuse.fusion.nargp",
+    "ridgefuse.reduction.active",
     "ridgefuse.reference.models",
 )
 

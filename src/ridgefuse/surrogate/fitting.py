@@ -1,15 +1,15 @@
 """`ridgefuse.fit`: from the user's runs to a surrogate."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ridgefuse.errors import RidgefuseError, nearest_hint
-from ridgefuse.fusion.auto import fit_auto
-from ridgefuse.fusion.problem import Problem
-from ridgefuse.fusion.protocol import Model
+from ridgefuse.fusion.auto.fitting import AutoFit, fit_auto, fit_levels
+from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.summary import FitSummary
 from ridgefuse.gp.observations import rounded
 from ridgefuse.parallel import single_threaded
@@ -106,18 +106,28 @@ def _scaled(inputs: InputSpace, data: TrainingData) -> TrainingData:
     return TrainingData(x, data.y, gradients, levels)
 
 
+def _fit_automatically(
+    inputs: InputSpace, data: TrainingData, options: FitOptions
+) -> tuple[InputSpace, AutoFit]:
+    scaled, quick = _scaled(inputs, data), options.effort == "quick"
+    varied = [group for group, stretch in zip(inputs.groups, inputs.stretch, strict=True) if stretch]
+    levels = fit_levels(scaled.low_fidelity, varied, quick, options.seed)
+    if data.low_fidelity and not levels:
+        # Useless cheap runs must not even widen the training range.
+        alone = replace(data, low_fidelity=())
+        return _fit_automatically(with_ranges(inputs, alone), alone, options)
+    problem = Problem(scaled.x, scaled.y, varied or inputs.groups, scaled.gradients)
+    return inputs, fit_auto(problem, levels, quick, options.seed)
+
+
 def fit_surrogate(inputs: InputSpace, output: str, data: TrainingData, options: FitOptions) -> Surrogate:
     _check(options)
-    scaled = _scaled(inputs, data)
-    core: Model
     with single_threaded():
         if options.method == "auto":
-            groups = [group for group, stretch in zip(inputs.groups, inputs.stretch, strict=True) if stretch]
-            problem = Problem(scaled.x, scaled.y, groups or inputs.groups, scaled.gradients)
-            core, summary = fit_auto(problem, scaled.low_fidelity, options.effort == "quick", options.seed)
-        else:
-            core, summary = NAMED_METHODS[options.method](scaled, options), FitSummary(options.method)
-    return Surrogate(inputs, output, options, data, summary, core)
+            inputs, fitted = _fit_automatically(inputs, data, options)
+            return Surrogate(inputs, output, options, data, fitted.summary, fitted.ensemble)
+        core = NAMED_METHODS[options.method](_scaled(inputs, data), options)
+    return Surrogate(inputs, output, options, data, FitSummary(options.method), core)
 
 
 def resampled(

@@ -1,0 +1,101 @@
+"""Kernel terms with their priors. Inputs and the output span [-1, 1], so the priors hold in any units."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from ridgefuse.gp.kernel import Kernel
+from ridgefuse.gp.likelihood import Likelihood
+from ridgefuse.gp.observations import Observations
+from ridgefuse.gp.posterior import Posterior
+from ridgefuse.gp.prior import Prior, exchangeable, independent, joined
+from ridgefuse.gp.standard import axis_term
+from ridgefuse.gp.terms import Term
+from ridgefuse.records import Array
+
+Part: TypeAlias = tuple[Term, Prior]
+Groups: TypeAlias = Sequence[Sequence[int]]
+
+_HEAVY_TAILS = 3.0
+_LOG_SCALE_BOUNDS = (-9.0, 3.0)
+
+
+def _log_variance(centre: float) -> Prior:
+    return independent(1, centre, 2.0, (-16, 9))
+
+
+def _own_scales(count: int, scale: float) -> Prior:
+    return independent(count, np.log(scale), 1.0, _LOG_SCALE_BOUNDS, _HEAVY_TAILS)
+
+
+def curved(
+    shape: str,
+    width: int,
+    groups: Groups,
+    spread: float = 0.6,
+    log_variance: float = -1.5,
+    extra: Sequence[int] = (),
+) -> Part:
+    """A stationary term whose log scales lie within about `spread` of their common mean.
+
+    The `extra` columns are not inputs, so their scales stand apart from that mean.
+    """
+    scales = exchangeable(
+        len(groups), np.log(0.8 / len(groups) ** 0.5), 1.0, spread, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
+    )
+    term = axis_term(shape, width, [*groups, *([column] for column in extra)])
+    return term, joined(_log_variance(log_variance), scales, _own_scales(len(extra), 0.6))
+
+
+def trend(width: int, groups: Groups, slope: float = 0.4, extra: Sequence[int] = ()) -> Part:
+    """A constant and a linear term. A cheaper model in an `extra` column may well have a slope of 1."""
+    scales = exchangeable(
+        len(groups), np.log(slope / len(groups) ** 0.5), 1.5, 0.6, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
+    )
+    term = axis_term("linear", width, [*groups, *([column] for column in extra)])
+    return term, joined(independent(1, -1.5, 1.0, (-6, 3)), scales, _own_scales(len(extra), 0.8))
+
+
+def rotated(shape: str, eigenvalues: Array, eigenvectors: Array) -> Part:
+    """A stationary term on eigenvectors of the gradients, with log scales on a line in the log eigenvalues."""
+    relative = 0.5 * np.log(np.maximum(eigenvalues / eigenvalues[0], 1e-10))
+    term = Term(shape, eigenvectors, np.column_stack([np.ones(len(relative)), relative]))
+    return term, joined(_log_variance(-1.5), _own_scales(1, 0.7), independent(1, 0.8, 0.3, (0, 2)))
+
+
+def with_directions(part: Part, start: Array) -> Part:
+    """`part` with further coordinates along learned directions, most of whose components should be small."""
+    term, prior = part
+    components = replace(independent(start.size, 0.0, 0.12, (-5, 5), 2.5), start=start.ravel())
+    return replace(term, free=start.shape[1]), joined(prior, components)
+
+
+def displaced(part: Part, shift: float, generator: np.random.Generator) -> Part:
+    """`part` starting from random log scales around `shift`, so that two like terms can grow apart."""
+    term, prior = part
+    return term, replace(
+        prior, start=prior.start + np.r_[0, generator.normal(shift, 0.4, len(prior.start) - 1)]
+    )
+
+
+def posterior_of(
+    parts: Sequence[Part],
+    data: Observations,
+    bent: Sequence[int],
+    log_noise: float,
+    warps_output: bool = True,
+) -> Posterior:
+    """The sum of `parts`, with a warp for each `bent` column and noise believed to lie near `log_noise`."""
+    terms, priors = zip(*parts, strict=True)
+    kernel = Kernel(terms, np.eye(data.sites.points.shape[1])[:, list(bent)] if bent else None)
+    # Noise-free simulations have bends as sharp as a logarithm's. Noisy rows must not be allowed to fake them.
+    noisy = log_noise > -6
+    prior = joined(
+        *priors,
+        independent(len(bent), 0.0, 0.3, (-4, 4), 30.0 if noisy else _HEAVY_TAILS),
+        independent(data.noise_pattern.shape[1], log_noise, 3.0 if noisy else 4.0, (-26, 1), 4.0),
+        independent(int(warps_output), 0.0, 0.35, (-3, 3), _HEAVY_TAILS),
+    )
+    return Posterior(Likelihood(kernel, data, warps_output), prior)

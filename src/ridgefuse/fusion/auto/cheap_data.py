@@ -1,0 +1,147 @@
+"""The candidates that use cheaper levels: as extra inputs, or pooled with the level's own rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ridgefuse.fusion.auto.beliefs import Part, curved, posterior_of, trend
+from ridgefuse.fusion.auto.own_rows import CLEAN, NOISY
+from ridgefuse.fusion.auto.problem import Problem
+from ridgefuse.fusion.auto.trial import CHEAP_DATA, Candidate
+from ridgefuse.fusion.ensemble import Source, source_columns
+from ridgefuse.gp.observations import observe_values
+from ridgefuse.gp.output import OutputMap, spanning
+from ridgefuse.records import Array
+
+_MOST_POOLED_ROWS = 320
+
+
+@dataclass(frozen=True)
+class Level:
+    """A fitted cheap level. `residual` has its rows' cross-validation errors, NaN where not computed."""
+
+    problem: Problem
+    source: Source
+    residual: Array
+
+
+@dataclass(frozen=True)
+class Links:
+    """`problem` with a column for each of `levels`. Only those in `usable` have no input that it lacks."""
+
+    problem: Problem
+    levels: Sequence[Level]
+    usable: list[int]
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.problem.width - len(self.levels) + index for index in self.usable]
+
+    def lines(self) -> list[OutputMap]:
+        """For each usable level, the map from its column to the output that matches mean and spread here."""
+        y, lines = self.problem.y, []
+        for column in self.problem.x[:, self.columns].T:
+            slope = np.copysign(y.std() / max(column.std(), 0.05), (column - column.mean()) @ (y - y.mean()))
+            lines.append(OutputMap(y.mean() - slope * column.mean(), slope))
+        return lines
+
+    def output(self) -> OutputMap:
+        """A few rows understate the output's range, which the cheap levels' own ranges reveal."""
+        ends = [line.offset + line.scale * np.array([-1, 1]) for line in self.lines()]
+        return spanning(np.concatenate([self.problem.y, np.mean(np.sort(ends), axis=0)]))
+
+    def slopes(self) -> Array:
+        """d output / d level for each level, by a regression in which no level works against the others."""
+        y, lines = self.problem.y, self.lines()
+        scales = np.array([line.scale for line in lines])
+        aligned = self.problem.x[:, self.columns] * scales
+        unit = self.output().scale
+        shares = nnls((aligned - aligned.mean(axis=0)) / unit, (y - y.mean()) / unit, maxiter=1000)[0]
+        slopes = np.zeros(len(self.levels))
+        slopes[self.usable] = (
+            shares * scales / [self.levels[index].source.span.scale for index in self.usable]
+        )
+        return slopes
+
+    def twin_error(self) -> Array:
+        """The cheap models' error that each row hides, where a cheap run shares its point. A new point has none."""
+        error = np.zeros(len(self.problem.y))
+        for level, slope in zip(self.levels, self.slopes(), strict=True):
+            columns = level.problem.columns
+            by_point = dict(
+                zip(map(tuple, level.problem.x[:, columns].round(5)), level.residual, strict=True)
+            )
+            error += slope * np.nan_to_num(
+                [by_point.get(tuple(row), 0.0) for row in self.problem.x[:, columns].round(5)]
+            )
+        return error
+
+    def sources(self, weight: float) -> list[Source]:
+        """The levels' sources, passing on their variance to candidates of this total `weight`."""
+        sources = []
+        for level, slope in zip(self.levels, self.slopes(), strict=True):
+            seen = level.source.model.predict(self.problem.x[:300, : level.source.width], noise=False)[1]
+            sources.append(
+                replace(level.source, gain=float(weight * slope**2), seen_variance=float(seen.mean()))
+            )
+        return sources
+
+
+def link(problem: Problem, levels: Sequence[Level]) -> Links:
+    columns = source_columns([level.source for level in levels], problem.x)[0][:, problem.width :]
+    usable = [
+        index for index, level in enumerate(levels) if set(level.problem.columns) <= set(problem.columns)
+    ]
+    return Links(problem.extended(list(columns.T)), levels, usable)
+
+
+def linked_candidates(links: Links, quick: bool) -> list[Candidate]:
+    problem, columns = links.problem, links.columns
+    width, groups, data = problem.width, problem.groups, problem.values(links.output())
+    inside = [column for column in columns if np.abs(problem.x[:, column]).max() <= 1.0]
+
+    def candidate(name: str, parts: list[Part], bent: list[int], log_noise: float) -> Candidate:
+        posterior = posterior_of(parts, data, bent, log_noise)
+        return Candidate(name, posterior, np.arange(len(problem.y)), CHEAP_DATA, len(links.levels))
+
+    linear = trend(width, groups, slope=0.15, extra=columns)
+    candidates = [
+        candidate("linear link", [curved("matern", width, groups, log_variance=-4), linear], inside, NOISY),
+        candidate(
+            "nonlinear link",
+            [curved("rbf", width, groups, log_variance=-2, extra=columns), linear],
+            problem.bendable + inside,
+            CLEAN,
+        ),
+    ]
+    pooled = None if quick else _pooled_candidate(links)
+    return candidates if pooled is None else [*candidates, pooled]
+
+
+def _pooled_candidate(links: Links) -> Candidate | None:
+    """One process over the rows of all levels, which share length scales and warps. A column marks each level."""
+    top = links.problem
+    width = top.width - len(links.levels)
+    pairs = [(links.levels[index], line) for index, line in zip(links.usable, links.lines(), strict=True)]
+    pairs = [(level, line) for level, line in pairs if level.problem.groups == top.groups]
+    room = (_MOST_POOLED_ROWS - len(top.y)) // max(len(pairs), 1)
+    if not pairs or room < len(top.y) / 2:
+        return None
+    xs, ys = [top.x[:, :width]], [top.y]
+    for level, line in pairs:
+        rows = np.random.default_rng(0).permutation(len(level.problem.y))[:room]
+        xs.append(level.problem.x[rows])
+        ys.append(line.offset + line.scale * level.source.column(level.problem.y[rows]))
+    membership = np.eye(len(xs)).repeat([len(each) for each in ys], axis=0)
+    x, y = np.column_stack([np.concatenate(xs), membership[:, 1:]]), np.concatenate(ys)
+    data = replace(observe_values(x, y, spanning(y)), noise_pattern=membership)
+    marks = range(width, x.shape[1])
+    parts = [
+        curved("matern", x.shape[1], top.groups, extra=marks),
+        curved("rbf", x.shape[1], [top.columns], log_variance=-3, extra=marks),
+        trend(x.shape[1], top.groups, extra=marks),
+    ]
+    posterior = posterior_of(parts, data, Problem(x, y, top.groups).bendable, NOISY)
+    return Candidate("pooled levels", posterior, np.arange(len(top.y)), CHEAP_DATA)

@@ -1,0 +1,66 @@
+"""One level's runs, as the automatic model sees them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ridgefuse.gp.observations import Observations, observe_values, rounded
+from ridgefuse.gp.output import OutputMap, spanning
+from ridgefuse.gp.sites import Sites
+from ridgefuse.records import Array
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Scaled inputs `x`. Each of `groups` holds the columns of one input that models may use."""
+
+    x: Array
+    y: Array
+    groups: list[list[int]]
+    gradients: Array | None = None
+
+    @property
+    def width(self) -> int:
+        return self.x.shape[1]
+
+    @property
+    def columns(self) -> list[int]:
+        return [column for group in self.groups for column in group]
+
+    @property
+    def bendable(self) -> list[int]:
+        """The columns with more than two values: a warp changes nothing in the others."""
+        return [column for column in self.columns if len(np.unique(self.x[:, column])) > 2]
+
+    def extended(self, columns: list[Array]) -> "Problem":
+        """The same runs with more columns, which belong to no group, and without gradients."""
+        return replace(self, x=np.column_stack([self.x, *map(rounded, columns)]), gradients=None)
+
+    def values(self, output: OutputMap | None = None) -> Observations:
+        return observe_values(self.x, self.y, output or spanning(self.y))
+
+    def values_and_slopes(self) -> tuple[Observations, Array] | None:
+        """The observations and the order of their rows, those with a gradient first; None without gradients."""
+        if self.gradients is None or not np.isfinite(self.gradients).any():
+            return None
+        columns, sloped = _largest_complete_block(np.isfinite(self.gradients))
+        order = np.argsort(~sloped, kind="stable")
+        values = observe_values(self.x[order], self.y[order], spanning(self.y))
+        slopes = rounded(self.gradients[sloped][:, columns] / values.output.scale)
+        sites = Sites(values.sites.points, np.tile(np.eye(self.width)[columns], (len(slopes), 1, 1)))
+        # A slope's noise has a part common to all inputs, and a part that grows with that input's slopes.
+        pattern = np.zeros((sites.size, 3))
+        pattern[: len(order), 0] = 1
+        pattern[len(order) :, 1] = 1 / slopes.shape[1]
+        pattern[len(order) :, 2] = np.tile(np.mean(slopes**2, axis=0), len(slopes))
+        return Observations(
+            sites, np.concatenate([values.targets, slopes.ravel()]), pattern, values.output
+        ), order
+
+
+def _largest_complete_block(known: Array) -> tuple[Array, Array]:
+    """Masks of the columns and the rows that keep the most entries with none missing."""
+    patterns = np.unique(known, axis=0)
+    covered = patterns.astype(float) @ ~known.T == 0
+    best = np.argmax(patterns.sum(axis=1) * covered.sum(axis=1))
+    return patterns[best], covered[best]

@@ -1,0 +1,74 @@
+"""NARGP-AS as a candidate: a response surface on the active subspace is the cheaper level.
+
+A surface that has seen a row predicts it too well, so the level's training values come from other folds.
+"""
+
+from itertools import product
+from typing import cast
+
+import numpy as np
+
+from ridgefuse.fusion.auto.beliefs import curved, posterior_of, trend
+from ridgefuse.fusion.auto.own_rows import NOISY
+from ridgefuse.fusion.auto.problem import Problem
+from ridgefuse.fusion.auto.trial import REDUCTION, Candidate, Trial
+from ridgefuse.fusion.ensemble import Source
+from ridgefuse.fusion.low_level import ResponseSurface
+from ridgefuse.gp.conditioning import condition
+from ridgefuse.gp.kernel import Kernel
+from ridgefuse.gp.likelihood import Likelihood
+from ridgefuse.gp.observations import observe_values, rounded
+from ridgefuse.gp.output import spanning, standardising
+from ridgefuse.gp.process import GaussianProcess
+from ridgefuse.gp.settings import GpSettings
+from ridgefuse.gp.standard import axis_term, fit_gp
+from ridgefuse.records import Array
+from ridgefuse.reduction.active import active_subspace
+
+_MOST_SURFACE_ROWS = 150
+
+
+def _surface(
+    problem: Problem, guide: Trial, theta: Array, kept: Array, like: Array | None
+) -> ResponseSurface:
+    """The 1-D surface from the rows in the mask `kept`, with gradients from the guide conditioned on them.
+
+    Its hyperparameters are `like`, or else fitted.
+    """
+    likelihood = guide.candidate.posterior.likelihood
+    data = likelihood.data.subset(np.flatnonzero(kept[guide.candidate.rows])).thinned(2 * _MOST_SURFACE_ROWS)
+    x, y = problem.x[kept][:_MOST_SURFACE_ROWS], problem.y[kept][:_MOST_SURFACE_ROWS]
+    gradients = condition(likelihood.on(data), theta).process.mean_gradient(x)
+    subspace = active_subspace(rounded(gradients / data.output.scale), 1)
+    reduced = subspace.transform(x)
+    if like is None:
+        return ResponseSurface(subspace, fit_gp(reduced, y, GpSettings(restarts=1), 0))
+    line = Likelihood(Kernel((axis_term("rbf", 1, [[0]]),)), observe_values(reduced, y, standardising(y)))
+    return ResponseSurface(subspace, condition(line, like).process)
+
+
+def ridge_candidate(problem: Problem, guide: Trial, other_sources: int) -> tuple[Candidate, Source]:
+    """The candidate and its source, which comes after `other_sources` that it does not read."""
+    rows = np.arange(len(problem.y))
+    thetas = [fit.process.theta for fit in guide.fold_fits or [guide.mode] * 3]
+    folds = range(len(thetas))
+    fold_of = rows % len(thetas)
+    whole = _surface(problem, guide, guide.mode.process.theta, rows >= 0, None)
+    source = Source(whole, spanning(problem.y), problem.width)
+
+    # levels[k] has each row's value from a surface that saw neither fold k nor the row's own fold.
+    levels = np.empty((len(thetas), len(rows)))
+    for hidden, own in product(folds, folds):
+        kept = (fold_of != hidden) & (fold_of != own)
+        surface = _surface(problem, guide, thetas[hidden], kept, cast(GaussianProcess, whole.gp).theta)
+        levels[hidden, fold_of == own] = source.column(surface.mean(problem.x[fold_of == own]))
+    unread = [np.zeros(len(rows))] * other_sources
+    data, *fold_data = (
+        problem.extended([*unread, level]).values() for level in (levels[fold_of, rows], *levels)
+    )
+    width, groups = problem.width + other_sources + 1, problem.groups
+    parts = [curved("matern", width, groups, extra=[width - 1]), trend(width, groups, extra=[width - 1])]
+    posterior = posterior_of(parts, data, problem.bendable, NOISY)
+    return Candidate(
+        "active subspace fusion", posterior, rows, REDUCTION, other_sources + 1, fold_data=fold_data
+    ), source
