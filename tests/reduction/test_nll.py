@@ -17,7 +17,8 @@ BRIEF = NllSettings(layers=2, epochs=5)
 def random_map(inputs):
     rng, half = np.random.default_rng(inputs), (inputs + 1) // 2
     weights = rng.normal(size=(20, 2 * half, half)) / half**0.5
-    return LevelSetMap(weights, rng.normal(size=(20, 2 * half)), inputs, 0.25)
+    frame = np.linalg.qr(rng.normal(size=(inputs, inputs)))[0]
+    return LevelSetMap(frame, weights, rng.normal(size=(20, 2 * half)), 0.25)
 
 
 def points(rows, inputs, seed=0):
@@ -43,7 +44,7 @@ def test_the_jacobian_matches_the_complex_step_and_keeps_volumes(inputs):
     network, x = random_map(inputs), points(10, inputs)
     columns = [network.inverse(network.forward(x) + step).imag / 1e-30 for step in 1e-30j * np.eye(inputs)]
     np.testing.assert_allclose(network.inverse_jacobian(x), np.stack(columns, axis=2), atol=1e-10)
-    np.testing.assert_allclose(np.linalg.det(network.inverse_jacobian(x)), 1, atol=1e-9)
+    np.testing.assert_allclose(np.abs(np.linalg.det(network.inverse_jacobian(x))), 1, atol=1e-9)
 
 
 @pytest.mark.parametrize(("rows", "inputs"), [(60, 2), (60, 5), (300, 4)])
@@ -52,7 +53,7 @@ def test_recovers_a_planted_curved_level_set_that_a_subspace_cannot(rows, inputs
     x, new = points(rows, inputs), points(500, inputs, seed=1)
     gradients = np.zeros_like(x)
     gradients[:, 0], gradients[:, -1] = 3 * x[:, 0], 1
-    learned = learn_level_sets(x, gradients, NllSettings(epochs=400), 0)
+    learned = learn_level_sets(x, gradients, NllSettings(epochs=600), 0)
     parabola = 1.5 * new[:, 0] ** 2 + new[:, -1]
     assert unexplained(learned, new, parabola) < 0.01
     assert unexplained(active_subspace(gradients, 1), new, parabola) > 0.3

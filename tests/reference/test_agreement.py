@@ -115,4 +115,4 @@ def test_revnet_agrees_with_athena():
     with athena_session(0) as athena:
         network = athena.ForwardNet(n_params=6, n_layers=10, dh=0.25, active_dim=1)
         expected = network(torch.tensor(x)).detach().numpy()
-    np.testing.assert_allclose(engine.level_set_map(network).forward(x), expected, atol=1e-12)
+    np.testing.assert_allclose(engine.level_set_map(network, np.eye(6)).forward(x), expected, atol=1e-12)

@@ -1,8 +1,11 @@
 """Nonlinear level-set learning (Zhang, Zhang and Hinkle 2019): training the RevNet with torch."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import repeat
+from dataclasses import replace
+from itertools import islice, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,9 +27,11 @@ Loss: TypeAlias = Callable[[Any, bool], Any]
 
 MOST_INPUTS = 100
 _STEP = 0.25
-_DETERMINANT_WEIGHT = 0.3
+_LEAST_WIDTH = 16
+_DETERMINANT_WEIGHT = 0.1
 _ORIENTING_ROWS = 64
-_GUIDED_SHARE = 0.25
+_GUIDED_SHARE = 0.15
+_JUDGED_EPOCHS = 10
 _NEGLIGIBLE_LEAK = 1e-4
 _ADAM: dict[str, Any] = {
     "beta1": 0.97,
@@ -50,23 +55,44 @@ def learn_level_sets(x: Array, gradients: Array, settings: NllSettings, seed: in
             f"Nonlinear level-set learning takes at most {MOST_INPUTS} inputs, not {inputs}, because its "
             "cost grows with their cube. Use an active subspace instead."
         )
-    half = (inputs + 1) // 2
-    # Each shear's K, with its b as a last column, drawn as torch draws a linear layer.
-    start = rng.uniform(-1, 1, (2 * settings.layers, 2 * half, half + 1)) / half**0.5
-    # An output and its negative have the same level sets. Learn the one that the start is nearer to.
-    first_columns = _as_map(start, inputs).inverse_jacobian(x[:_ORIENTING_ROWS])[:, :, 0]
-    gradients = gradients * np.copysign(1, np.vdot(first_columns, gradients[:_ORIENTING_ROWS]))
+    start = _random_network(inputs, settings.layers, rng)
     with _single_threaded_torch() as torch:
-        trained = _descend(torch, _epoch_losses(torch, x, gradients, len(start), rng), start, settings)
-    if not np.isfinite(trained).all():
+        # Each orientation has poor minima on some outputs, so both train while guided and the better goes on.
+        guided = math.ceil(_GUIDED_SHARE * settings.epochs)
+        trials = {}
+        for frame, sign in _orientations(start, x, gradients):
+            losses = _epoch_losses(torch, x @ frame, sign * gradients @ frame, 2 * settings.layers, rng)
+            descent = _descend(torch, losses, replace(start, frame=frame), settings, guided)
+            trials[descent] = np.mean([loss for loss, _ in islice(descent, guided)][-_JUDGED_EPOCHS:])
+        ((_, learned),) = deque(min(trials, key=trials.__getitem__), maxlen=1)
+    if not np.isfinite(learned.weights).all():
         raise RidgefuseError(
             f"Nonlinear level-set learning diverged at the learning rate {settings.learning_rate}. Lower it."
         )
-    return _as_map(trained, inputs)
+    return replace(learned, weights=learned.weights.astype(float), biases=learned.biases.astype(float))
 
 
-def _as_map(parameters: Array, inputs: int) -> LevelSetMap:
-    return LevelSetMap(parameters[:, :, :-1].copy(), parameters[:, :, -1].copy(), inputs, _STEP)
+def _random_network(inputs: int, layers: int, rng: np.random.Generator) -> LevelSetMap:
+    half = (inputs + 1) // 2
+    width = max(2 * half, _LEAST_WIDTH)
+    weights = rng.uniform(-1, 1, (2 * layers, width, half))
+    biases = rng.uniform(-1, 1, (2 * layers, width))
+    return LevelSetMap(np.eye(inputs), weights * (2 / width) ** 0.5, biases * (2 / width) ** 0.5, _STEP)
+
+
+def _orientations(start: LevelSetMap, x: Array, gradients: Array) -> list[tuple[Array, float]]:
+    """Input frames and output signs under which the first coordinate starts out rising with the output.
+
+    One keeps the inputs' axes. The other reflects the mean gradient onto that of the first coordinate.
+    """
+    rising = np.linalg.inv(start.inverse_jacobian(x[:_ORIENTING_ROWS]))[:, 0].mean(axis=0)
+    trend = gradients.mean(axis=0)
+    normal = _unit(_unit(rising) - _unit(trend))
+    return [(start.frame, np.copysign(1, rising @ trend)), (start.frame - 2 * np.outer(normal, normal), 1)]
+
+
+def _unit(vector: Array) -> Array:
+    return vector / (np.linalg.norm(vector) or 1)
 
 
 def level_set_samples(x: Array, gradients: Array) -> tuple[Array, Array]:
@@ -105,7 +131,7 @@ def _epoch_losses(
 
 
 def _loss_function(torch: Any, x: Array, gradients: Array, shears: int) -> Loss:
-    """log(leak) − weight · log(determinant), on the inverse Jacobian with its columns normalised.
+    """log(leak) + weight · log²(determinant), on the inverse Jacobian with its columns normalised.
 
     The leak is the root mean square of the gradients along the inactive columns. In logarithms, the two
     terms keep their balance however small the leak becomes.
@@ -134,22 +160,27 @@ def _loss_function(torch: Any, x: Array, gradients: Array, shears: int) -> Loss:
         leak = (along - first_axis if guided else (along / lengths)[:, 1:]).norm() / rows**0.5
         # Shears keep volumes, so the normalised determinant is 1 over the product of the lengths.
         # Without this term the columns collapse onto each other and the first coordinate means nothing.
-        return (leak + _NEGLIGIBLE_LEAK).log() + _DETERMINANT_WEIGHT * lengths.log().sum() / rows
+        return (leak + _NEGLIGIBLE_LEAK).log() + _DETERMINANT_WEIGHT * lengths.log().sum(1).square().mean()
 
     return loss
 
 
-def _descend(torch: Any, losses: Iterator[Loss], start: Array, settings: NllSettings) -> Array:
-    """Adam, with a rate that falls linearly to zero."""
+def _descend(
+    torch: Any, losses: Iterator[Loss], start: LevelSetMap, settings: NllSettings, guided: int
+) -> Iterator[tuple[float, LevelSetMap]]:
+    """The loss and the map at each epoch of Adam, whose rate falls linearly to zero."""
     # The class torch.optim.Adam would first spend a second importing torch's compiler.
     from torch.optim.adam import adam
 
-    parameters = torch.tensor(start, dtype=torch.float32, requires_grad=True)
+    # Each shear's K has its b as a last column. The map shares this memory, and so follows the descent.
+    stored = np.dstack([start.weights, start.biases]).astype(np.float32)
+    current = replace(start, weights=stored[:, :, :-1], biases=stored[:, :, -1])
+    parameters = torch.from_numpy(stored).requires_grad_()
     state: Any = [torch.zeros_like(parameters)], [torch.zeros_like(parameters)], [], [torch.zeros(())]
-    for epoch, loss in zip(range(settings.epochs), losses, strict=False):
-        value = loss(parameters, epoch < _GUIDED_SHARE * settings.epochs)
+    epochs = max(settings.epochs - guided, guided + 1)  # The other orientation spends `guided` of them.
+    for epoch, loss in enumerate(islice(losses, epochs)):
+        value = loss(parameters, epoch < guided)
         gradient = list(torch.autograd.grad(value, parameters))
-        rate = settings.learning_rate * (1 - epoch / settings.epochs)
         with torch.no_grad():
-            adam([parameters], gradient, *state, lr=rate, **_ADAM)
-    return parameters.detach().numpy().astype(float)
+            adam([parameters], gradient, *state, lr=settings.learning_rate * (1 - epoch / epochs), **_ADAM)
+        yield value.item(), current

@@ -61,15 +61,14 @@ def carry_covectors(
 
 @record("level-set-map")
 class LevelSetMap:
-    """A RevNet: a bijection that keeps volumes, whose first coordinate labels the output's level sets.
+    """A RevNet on x @ frame: a bijection that keeps volumes, whose first coordinate labels level sets.
 
-    `weights` is (shears, width, half) and `biases` is (shears, width). There are as many `coordinates` as
-    inputs, except in a network that ATHENA trained on an odd number of inputs plus a zero.
+    `frame` has orthonormal rows. `weights` is (shears, width, half) and `biases` is (shears, width).
     """
 
+    frame: Array
     weights: Array
     biases: Array
-    coordinates: int
     step: float
 
     def transform(self, x: Array) -> Array:
@@ -78,26 +77,26 @@ class LevelSetMap:
     def forward(self, x: Array) -> Array:
         """All the new coordinates of the points `x` (n, d)."""
         u, v, _ = self._run(x)
-        return np.hstack([u, v])[:, : self.coordinates]
+        return np.hstack([u, v])[:, : self.frame.shape[1]]
 
     def inverse(self, z: Array) -> Array:
         """The points whose new coordinates are `z`."""
         u, v = padded_halves(z)
         undone = zip(self.weights.swapaxes(1, 2)[::-1], self.biases[::-1], -self._outward[::-1], strict=True)
         v, u, _ = apply_shears(v, u, undone, ShearOperations())
-        return np.hstack([u, v])[:, : self.coordinates]
+        return np.hstack([u, v])[:, : z.shape[1]] @ self.frame.T
 
     def inverse_jacobian(self, x: Array) -> Array:
         """The derivatives (n, d, d) of `inverse` at `forward(x)`: entry [i, j, k] is ∂x_j/∂z_k."""
-        u, v = (half.T for half in padded_halves(np.eye(self.coordinates)))
+        u, v = (half.T for half in padded_halves(self.frame))
         u, v = carry_covectors(u, v, self._run(x)[2], self.weights, self._outward, ShearOperations())
-        return np.concatenate([u, v], axis=1)[:, : self.coordinates].swapaxes(1, 2)
+        return np.concatenate([u, v], axis=1)[:, : self.frame.shape[1]].swapaxes(1, 2)
 
     @property
     def _outward(self) -> Array:
-        return self.weights * shear_steps(len(self.weights), self.coordinates, self.step)
+        return self.weights * shear_steps(len(self.weights), self.frame.shape[1], self.step)
 
     def _run(self, x: Array) -> tuple[Array, Array, list[Array]]:
-        u, v = padded_halves(x)
+        u, v = padded_halves(x @ self.frame)
         shears = zip(self.weights.swapaxes(1, 2), self.biases, self._outward, strict=True)
         return apply_shears(u, v, shears, ShearOperations())

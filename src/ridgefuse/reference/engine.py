@@ -61,14 +61,14 @@ def level_sets(x: Array, gradients: Array, settings: NllSettings, seed: int) -> 
         tensor = paper_library("torch").tensor
         learner = athena.NonlinearLevelSet(settings.layers, 1, settings.learning_rate, settings.epochs)
         learner.train(tensor(x @ padding), tensor(gradients @ padding))
-    return level_set_map(learner.forward)
+    return level_set_map(learner.forward, padding)
 
 
-def level_set_map(network: Any) -> LevelSetMap:
+def level_set_map(network: Any, frame: Array) -> LevelSetMap:
     """ATHENA's `ForwardNet` as a map that predicts without ATHENA or torch."""
     weights = np.array([layer.weight.detach().numpy() for layer in network.children()])
     biases = np.array([layer.bias.detach().numpy() for layer in network.children()])
-    return LevelSetMap(weights, biases, 2 * network.n_params, network.dh)
+    return LevelSetMap(frame, weights, biases, network.dh)
 
 
 def _standardised(y: Array) -> Array:
