@@ -53,8 +53,13 @@ def test_units_are_kept(read_text, trap):
     assert table.unit(table.column("span")) == "m"
 
 
-def test_names_that_look_like_units_are_still_names(read_text):
-    assert read_text(f"m,s,K\n{ROWS}").names == ["m", "s", "K"]
+@pytest.mark.parametrize("above", ["", "Input,Input,Result\n", "# made by,script,today\n"])
+def test_names_that_look_like_units_are_still_names(read_text, above):
+    assert read_text(f"{above}m,s,K\n{ROWS}").names == ["m", "s", "K"]
+
+
+def test_the_last_comment_is_comsols_header(read_text):
+    assert read_text("% Length unit:   m\n% L    T\n1.5   2\n2.5   3\n").names == ["L", "T"]
 
 
 @pytest.mark.parametrize(

@@ -41,9 +41,10 @@ def test_optislang_ids(real):
     assert list(select_runs(table, ["output"], ignore=["constr"]).x) == ["Parameter_0"]
 
 
-def test_fluent_pair(real):
+@pytest.mark.parametrize("output", ["time_to_onc", "T_after_onc"])
+def test_fluent_pair(real, output):
     table = join_tables(real("tables/fluent_onc_inputs.csv"), real("tables/fluent_onc_outputs.csv"))
-    assert select_runs(table, ["time_to_onc"]).x.shape == (500, 8)
+    assert select_runs(table, [output]).x.shape == (500, 8)
 
 
 @pytest.mark.parametrize("output", ["cd", "clr"])

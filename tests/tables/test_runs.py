@@ -100,3 +100,10 @@ def test_a_cheap_table_in_other_units_is_refused(read_text):
 
 def test_names_may_hold_commas():
     assert split_names(["a, T (0,1),b", "c"], ["T (0,1)", "a"]) == ["a", "T (0,1)", "b", "c"]
+
+
+def test_an_input_in_the_file_of_results_is_not_dropped(table_of):
+    ids = {"id": np.arange(30.0)}
+    table = join_tables(table_of(ids | {"a": X[:, 0]}), table_of(ids | {"b": X[:, 1], "out": PLAIN["out"]}))
+    with pytest.raises(RidgefuseError, match="b: in the file of results"):
+        select_runs(table, ["out"])

@@ -76,6 +76,9 @@ def find_header(rows: Sequence[Row], body: Body, exact: bool) -> int | None:
 
 def _has_units_below(rows: Sequence[Row], index: int, body: Body) -> bool:
     above, below = rows[index], rows[index + 1]
-    if above.is_comment > below.is_comment or body.named(above) < body.named(below):
+    names, units = ([cell for cell in row.cells if cell] for row in (above, below))
+    if body.named(above) < body.named(below) or len(set(names)) < len(names) or names[0].endswith(":"):
         return False
-    return is_unit_row(below) or len(set(below.cells)) < len(set(above.cells))
+    if above.is_comment:
+        return below.is_comment and all(map(_UNIT.fullmatch, units))
+    return is_unit_row(below) or len(set(units)) < len(units)

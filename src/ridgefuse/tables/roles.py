@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,23 @@ def _is_index(table: Table, column: str) -> bool:
     return (
         column == table.names[0] and values.min() in (0, 1) and np.ptp(values) == distinct - 1 and twins == 1
     )
+
+
+def split_file_of_results(
+    table: Table, outputs: Sequence[str], candidates: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Of the candidates in the joined file that holds the output, the results, and the doubtful ones."""
+    sides = {name in table.joined for name in outputs}
+    beside = [name for name in candidates if {name in table.joined} == sides]
+    if len(beside) == len(candidates):
+        return [], []
+    leading = [name for name in beside if table.names.index(name) < table.names.index(outputs[0])]
+    others = [name for name in candidates if name not in beside]
+    # The other file's inputs go first, so that each leading column is tested against them.
+    ordered = replace(table, frame=table.frame[[*others, *leading, *outputs]])
+    results = likely_results(ordered, outputs, [*others, *leading])[0] if leading else {}
+    doubtful = [name for name in leading if name not in results]
+    return [name for name in beside if name not in doubtful], doubtful
 
 
 def likely_results(

@@ -13,7 +13,7 @@ from ridgefuse.tables.cells import is_garbled_number
 from ridgefuse.tables.failures import failed_by_status, is_status_name, refuse_sentinels
 from ridgefuse.tables.gradients import DEFAULT_PATTERNS, gradient_columns, pattern_columns
 from ridgefuse.tables.names import fold, name_lines
-from ridgefuse.tables.roles import likely_results, unusable_reason
+from ridgefuse.tables.roles import likely_results, split_file_of_results, unusable_reason
 from ridgefuse.tables.table import Table
 
 
@@ -181,10 +181,8 @@ def _detect_inputs(
 ) -> tuple[list[str], dict[str, str], list[str]]:
     """The inputs, why each other column is none, and notes for the user."""
     ignored = {name: why for name in others if (why := unusable_reason(table, name))}
-    if table.joined:
-        sides = {name in table.joined for name in outputs}
-        beside = [name for name in others if {name in table.joined} == sides]
-        ignored = dict.fromkeys(beside, "in the file of results") | ignored
+    beside, doubtful = split_file_of_results(table, outputs, [name for name in others if name not in ignored])
+    ignored |= dict.fromkeys(beside, "in the file of results")
     candidates = [name for name in others if name not in ignored]
     if not candidates:
         reasons = "".join(f" '{name}' is {why}." for name, why in ignored.items())
@@ -192,7 +190,7 @@ def _detect_inputs(
             f"{table.path}: no column is left as an input.{reasons} Name them with --inputs."
         )
     results, related = likely_results(table, outputs, candidates)
-    if results:
+    if results := dict.fromkeys(doubtful, "in the file of results") | results:
         evidence = "".join(
             f"\n  {', '.join(name for name in results if results[name] == why)}: {why}"
             for why in dict.fromkeys(results.values())
