@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.stats import pearsonr
 
 from ridgefuse.acquisition.belief import Belief, least_spread
@@ -12,7 +13,6 @@ from ridgefuse.fusion.cokriging import fit_cokriging
 from ridgefuse.fusion.nargp import with_level_below
 from ridgefuse.gp.settings import GpSettings
 from ridgefuse.records import Array
-from ridgefuse.space.sampling import sample_cube
 from ridgefuse.surrogate.model import Surrogate
 
 _MOST_ROWS = 300
@@ -35,8 +35,7 @@ def checked_costs(models: Sequence[Surrogate], costs: Sequence[float]) -> Array:
 
 def _nearest_rows(x: Array, y: Array, batch: Array) -> tuple[Array, Array]:
     """The runs that bear most on the `batch`, few enough to fit at once."""
-    distances = np.min([np.sum((x - point) ** 2, axis=1) for point in batch], axis=0)
-    rows = np.argsort(distances)[:_MOST_ROWS]
+    rows = np.argsort(KDTree(batch).query(x)[0])[:_MOST_ROWS]
     return x[rows], y[rows]
 
 
@@ -52,7 +51,9 @@ class _Link:
         data, scaled = model.training, model.inputs.scaled
         cheap_x, cheap_y = scaled(data.low_fidelity[level][0]), data.low_fidelity[level][1]
         # Random values of an input that the level lacks teach the cheap process to ignore it.
-        cheap_x = np.where(np.isnan(cheap_x), sample_cube("random", *cheap_x.shape, seed), cheap_x)
+        cheap_x = np.where(
+            np.isnan(cheap_x), np.random.default_rng(seed).uniform(-1, 1, cheap_x.shape), cheap_x
+        )
         points = scaled(batch)
         levels = [_nearest_rows(x, y, points) for x, y in [(cheap_x, cheap_y), (scaled(data.x), data.y)]]
         fused = fit_cokriging(levels, GpSettings(restarts=3), seed)
@@ -89,6 +90,6 @@ def choose_fidelities(
         explained = [
             np.mean([link.explained(row, chosen == level) for link in links[level]]) for level in range(top)
         ]
-        worth = np.minimum([*explained, 1], at_top[row]) / costs
+        worth = np.minimum(np.array([*explained, 1]), at_top[row]) / costs
         chosen[row] = top - np.argmax(worth[::-1])
     return chosen

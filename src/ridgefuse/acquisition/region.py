@@ -84,7 +84,7 @@ def _index(inputs: InputSpace, name: str, what: str) -> int:
 def number_range(given: Any, default: tuple[float, float], what: str) -> tuple[float, float]:
     """A pair of ends, where None keeps the default. One number is both ends."""
     try:
-        ends = (given, given) if np.isscalar(given) else given
+        ends: Any = (given, given) if np.isscalar(given) else given
         low, high = (usual if end is None else float(end) for end, usual in zip(ends, default, strict=True))
     except (TypeError, ValueError):
         raise RidgefuseError(f"{what} is {given!r}. Give a lower and an upper number.") from None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from ridgefuse.acquisition.belief import Limit
 from ridgefuse.acquisition.region import Region
@@ -18,7 +18,7 @@ _HOPELESS = 1e-3
 
 
 def nearest_distance(region: Region, x: Array, others: Array) -> Array:
-    return cdist(region.metric(x), region.metric(others)).min(axis=1, initial=np.inf)
+    return KDTree(region.metric(others)).query(region.metric(x))[0]
 
 
 @dataclass(frozen=True)

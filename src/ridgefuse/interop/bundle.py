@@ -54,13 +54,13 @@ def _defined_names(statement: ast.stmt) -> list[str]:
 
 def bundle(modules: Iterable[str]) -> str:
     """The source of `modules`, and of the ridgefuse modules that they import, in one namespace."""
-    imports, definitions = {}, []
+    imports, definitions = set(), []
     for tree in _in_import_order(modules, {}).values():
         for statement in tree.body:
             if not isinstance(statement, ast.Import | ast.ImportFrom | ast.Expr):
                 definitions.append(statement)
             elif not isinstance(statement, ast.Expr) and not _own_import(statement):
-                imports[ast.unparse(statement)] = None
+                imports.add(ast.unparse(statement))
     counts = Counter(name for statement in definitions for name in _defined_names(statement))
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise RuntimeError(f"Prediction modules must not share top-level names, but do: {repeated}")
