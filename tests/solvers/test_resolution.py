@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 from pydantic import ValidationError
@@ -50,9 +51,26 @@ def test_a_functions_imports_count_too(folder):
     assert key(folder, command=None, function="parts.wing:lift") != before
 
 
+def test_a_script_that_a_shell_script_calls_counts_too(folder):
+    (folder / "run.sh").write_text('# See notes.py\npython3 "$(dirname "$0")/solve.py"\n')
+    before = key(folder, command="sh run.sh")
+    (folder / "notes.py").write_text("# edited")
+    assert key(folder, command="sh run.sh") == before
+    (folder / "physics.py").write_text("# edited")
+    assert key(folder, command="sh run.sh") != before
+
+
+def test_a_file_in_the_run_folder_wins_over_its_namesake_beside_the_config(folder):
+    for name in ("deck", "outputs.json"):
+        (folder / name).write_text("left by a trial")
+    command = ["solver", "deck", "mesh/nodes", "--out=outputs.json", "x" * 300]
+    assert define(Solver(**{**SOLVER, "command": command}), ["width"], ["tip"], folder).arguments == command
+
+
 def test_settings_that_cannot_change_a_result_keep_the_solver(folder):
     moved = shutil.copytree(folder, folder.with_name("moved"))
     assert key(moved, ["tip", "mass"], timeout=5, threads=4, mem_mb=9, runs_per_job=3) == key(folder)
+    assert key(folder, command=SOLVER["command"].replace("python3", sys.executable)) == key(folder)
     assert key(folder, version=2) != key(folder)
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ridgefuse.solvers.outputs import ONLY_OUTPUT, OUTPUTS_FILE
+from ridgefuse.solvers.rendering import INPUTS_FILE
 
 
 def main(folder: str, module: str, name: str) -> None:
@@ -14,7 +15,7 @@ def main(folder: str, module: str, name: str) -> None:
     # Bytecode is matched to its source by whole seconds and size, so a quick edit could go unseen.
     sys.dont_write_bytecode = True
     run_folder = Path.cwd()
-    result = getattr(import_module(module), name)(**json.loads((run_folder / "inputs.json").read_text()))
+    result = getattr(import_module(module), name)(**json.loads((run_folder / INPUTS_FILE).read_text()))
     outputs = dict(result) if isinstance(result, Mapping) else {ONLY_OUTPUT: result}
     text = json.dumps(
         outputs, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)

@@ -10,6 +10,7 @@ from typing import Any
 from ridgefuse.errors import RidgefuseError, nearest_hint
 from ridgefuse.solvers.definition import PLACEHOLDER, Definition, Point
 
+INPUTS_FILE = "inputs.json"
 # Decks are not always UTF-8. Their other bytes pass through unchanged.
 _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape"}
 
@@ -27,8 +28,12 @@ def fill_arguments(arguments: Sequence[str], values: Point) -> list[str]:
     return [PLACEHOLDER.sub(fill, argument) for argument in arguments]
 
 
+def rendered_name(template: Path) -> str:
+    return template.name.removesuffix(".j2").removesuffix(".template")
+
+
 def write_inputs(definition: Definition, point: Point, threads: int, folder: Path) -> None:
-    (folder / "inputs.json").write_text(json.dumps(point))
+    (folder / INPUTS_FILE).write_text(json.dumps(point))
     for path in map(Path, definition.files):
         (shutil.copytree if path.is_dir() else shutil.copy)(path, folder / path.name)
     values = {"threads": threads, "inputs": point, **point}
@@ -37,7 +42,7 @@ def write_inputs(definition: Definition, point: Point, threads: int, folder: Pat
             text = _environment().from_string(path.read_text(**_TEXT)).render(values)
         except Exception as error:  # A template's expressions can raise anything.
             raise RidgefuseError(f"{path} cannot be filled at {point}: {error}. Correct it.") from None
-        target = folder / path.name.removesuffix(".j2").removesuffix(".template")
+        target = folder / rendered_name(path)
         target.write_text(text.removeprefix("\ufeff"), **_TEXT)
         target.chmod(path.stat().st_mode | 0o200)
 

@@ -49,7 +49,7 @@ def supervise(run: Run, threads: int, events: SimpleQueue[str]) -> None:
     # JSON that parses is whole. Anything else may be the work of a full disk, and not of the solver.
     if definition.patterns or len(outputs) < len(definition.outputs):
         _require_free_space(attempt)
-    read = dict(before.items() & _mentioned_digests(definition).items())
+    read = {} if failure else dict(before.items() & _mentioned_digests(definition).items())
     run.record(attempt, outputs, failure=failure, seconds=seconds, read=read)
 
 
