@@ -29,14 +29,30 @@ def measure(runs: int) -> list[object]:
         (folder / "config.yaml").write_text(json.dumps({"studies": {"line": {**study, "n_high": runs}}}))
 
         def seconds(*arguments: str) -> float:
-            return command_cost([sys.executable, "-m", *arguments], cwd=folder, stderr=subprocess.DEVNULL).seconds
+            return command_cost(
+                [sys.executable, "-m", *arguments], cwd=folder, stderr=subprocess.DEVNULL
+            ).seconds
 
         plain = seconds("snakemake", "--cores", "all", "--scheduler", "greedy")
         ours = seconds("ridgefuse", "run", "--until", "solver_step")
-        return [runs, ours, plain, ours / plain, 1000 * (ours - plain) / runs, seconds("ridgefuse", "run", "-n")]
+        return [
+            runs,
+            ours,
+            plain,
+            ours / plain,
+            1000 * (ours - plain) / runs,
+            seconds("ridgefuse", "run", "-n"),
+        ]
 
 
 if __name__ == "__main__":
     sizes = (30,) if parser(__doc__).parse_args().quick else (30, 300)
-    header = ["Runs", "ridgefuse (s)", "Snakefile (s)", "Ratio", "Added to a run (ms)", "Dry run afterwards (s)"]
+    header = [
+        "Runs",
+        "ridgefuse (s)",
+        "Snakefile (s)",
+        "Ratio",
+        "Added to a run (ms)",
+        "Dry run afterwards (s)",
+    ]
     print_table(header, map(measure, sizes))

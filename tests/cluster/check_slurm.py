@@ -13,6 +13,7 @@ import pytest
 
 GIRDER = Path(__file__).resolve().parents[2] / "resources" / "calculix" / "girder.yaml"
 RUN = [sys.executable, "-m", "ridgefuse", "run"]
+PROFILES = ("local", "slurm")
 SOLVER = """\
 #!/bin/sh
 home=$(dirname "$0")
@@ -26,6 +27,13 @@ def jobs(folder, states="all"):
     """The comment, which names the rule, of each job that was submitted from that folder."""
     listing = subprocess.check_output(["squeue", "-h", f"--states={states}", "--format=%Z|%k"], text=True)
     return [line.split("|")[1] for line in listing.splitlines() if line.startswith(f"{folder}|")]
+
+
+def run(config, parent, profile):
+    """Runs the config's one study in a fresh folder, and gives the folder of its results."""
+    (parent / profile).mkdir()
+    subprocess.run([*RUN, config, "--profile", profile], cwd=parent / profile, check=True, timeout=3600)
+    return parent / profile / "results" / config.stem
 
 
 def calls(folder):
@@ -79,11 +87,19 @@ def test_ctrl_c_cancels_the_jobs_and_records_no_failure(blocked):
     assert "4 new solver runs; 0 finished and 0 failed" in plan.stderr
 
 
+def test_a_loop_chooses_the_same_runs_locally_and_through_slurm(tmp_path):
+    (tmp_path / "bowl.py").write_text("def height(a, b):\n    return (a - 0.3) ** 2 + b**2\n")
+    solver = {"function": "bowl.py:height", "runs_per_job": 6, "adapt": {"budget": 2, "goal": "minimise"}}
+    study = {"inputs": {"a": [0, 1], "b": [-1, 1]}, "outputs": ["y"], "solver": solver, "n_high": 6}
+    models = {"method": "linear", "baselines": [], "final_model": None, "repeats": 1}
+    (tmp_path / "bowl.yaml").write_text(json.dumps({"studies": {"bowl": study | models}}))
+    local, slurm = (pd.read_csv(run(tmp_path / "bowl.yaml", tmp_path, p) / "runs.csv") for p in PROFILES)
+    assert list(slurm["purpose"]) == ["design"] * 6 + ["round 1"] * 2
+    assert slurm[["a", "b", "y"]].equals(local[["a", "b", "y"]])
+
+
 def test_the_calculix_study_scores_the_same_locally_and_through_slurm(tmp_path):
-    for profile in ("slurm", "local"):
-        (tmp_path / profile).mkdir()
-        subprocess.run([*RUN, GIRDER, "--profile", profile], cwd=tmp_path / profile, check=True, timeout=3600)
-    local, slurm = (tmp_path / profile / "results/girder" for profile in ("local", "slurm"))
+    local, slurm = (run(GIRDER, tmp_path, profile) for profile in PROFILES)
     assert (slurm / "scores.csv").read_text() == (local / "scores.csv").read_text()
     assert pd.read_csv(slurm / "scores.csv").query("model == 'auto'")["r2"].min() > 0.9
     assert list(pd.read_csv(slurm / "runs.csv")["status"]) == ["finished"] * 176

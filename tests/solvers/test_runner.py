@@ -35,6 +35,7 @@ def test_rivals_for_one_point_run_it_once(project):
     ("fault", "cause"),
     [
         ("sys.exit(3)", "exit status 3"),
+        ("raise ValueError('bad mesh')", "exit status 1: ValueError: bad mesh"),
         ("os.kill(os.getpid(), signal.SIGSEGV)", "signal 11"),
         ("os.kill(os.getpid(), signal.SIGKILL)", "signal 9"),
         ("sys.exit()", "wrote no outputs.json"),

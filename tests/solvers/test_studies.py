@@ -26,14 +26,15 @@ def test_no_edit_or_option_repeats_or_erases_a_run(project):
 
 
 def test_a_design_solved_by_hand_comes_back(project):
-    project.write_config({"by_hand": "wind tunnel"})
+    cheap = {"command": project.command, "runs": 3, "runs_per_job": 3}
+    project.write_config({"by_hand": "wind tunnel", "low_fidelity": [cheap]})
     assert "ridgefuse design" in project.cli("run", succeeds=False)
     assert "6 runs to solve" in project.cli("design")
     path = project.folder / "design.csv"
     pd.read_csv(path).eval("tip = 2 * width - height").to_csv(path, index=False)
     assert "may hold results" in project.cli("design", succeeds=False)
     assert "6 finished" in project.cli("record", "design.csv")
-    assert "0 new solver runs; 6 finished" in project.cli("run", "--dry-run")
+    assert "0 new solver runs; 9 finished" in project.cli("run", "--dry-run")
 
 
 def test_a_loop_killed_in_its_second_round_resumes_and_keeps_to_its_budget(project):

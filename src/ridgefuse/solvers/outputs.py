@@ -9,6 +9,8 @@ from ridgefuse.errors import RidgefuseError, nearest_hint
 from ridgefuse.solvers.definition import Definition
 
 OUTPUTS_FILE = "outputs.json"
+LOG_FILE = "solver.log"
+_LOG_TAIL_BYTES = 2000
 ONLY_OUTPUT = ""  # The key under which a function's bare number is written.
 # Fortran writes 1.5D+03, and 1.5-103 when the exponent has three digits.
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD]|(?=[+-]\d{3}$))")
@@ -38,6 +40,15 @@ def read_output(definition: Definition, name: str, folder: Path) -> float:
     if name not in written:
         raise UnreadableOutput(f"{OUTPUTS_FILE} has no '{name}'. {nearest_hint(name, written)}")
     return _number(written[name], name, OUTPUTS_FILE)
+
+
+def log_tail(folder: Path) -> str:
+    log = folder / LOG_FILE
+    if not log.exists():
+        return ""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
+        return file.read().decode(errors="replace").rstrip()
 
 
 def _text(folder: Path, file: str) -> str:

@@ -57,7 +57,9 @@ def define(settings: Fidelity, inputs: Sequence[str], outputs: Sequence[str], ba
         templates=[str(path) for path in templates],
         files=[str(path) for path in files],
         sources=sources,
-        mentioned=[path for path in paths if path[:1] == "/" and _LIKE_A_PATH.fullmatch(path) and path not in sources],
+        mentioned=[
+            path for path in paths if path[:1] == "/" and _LIKE_A_PATH.fullmatch(path) and path not in sources
+        ],
         timeout=settings.timeout,
         give_up_after=settings.give_up_after,
     )

@@ -11,10 +11,9 @@ from dataclasses import asdict
 import psutil
 
 from ridgefuse.errors import RidgefuseError
+from ridgefuse.solvers.outputs import LOG_FILE, log_tail
 from ridgefuse.solvers.processes import SUPERVISOR_MARK, marked
-from ridgefuse.solvers.store import LOG_FILE, Outcome, Run
-
-_LOG_TAIL_BYTES = 2000
+from ridgefuse.solvers.store import Outcome, Run
 
 
 def solve(run: Run, threads: int = 1) -> Outcome:
@@ -78,10 +77,8 @@ def stop_if_hopeless(design: Sequence[Run]) -> None:
     if not failed or len(failed) < min(design[0].definition.give_up_after, len(design)):
         return
     message = f"All {len(failed)} solver runs so far have failed. The first: {failed[0].cause.rstrip('.')}."
-    if failed[0].folder and (log := failed[0].folder / LOG_FILE).exists():
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
-            message += f"\nThe end of {log}:\n{file.read().decode(errors='replace').rstrip() or '(empty)'}"
+    if failed[0].folder and (tail := log_tail(failed[0].folder)):
+        message += f"\nThe end of {failed[0].folder / LOG_FILE}:\n{tail}"
     raise RidgefuseError(
         f"{message}\nCorrect the solver, or run with --retry-failed if the cause lay elsewhere. "
         "If many failures are normal, raise solver.give_up_after."

@@ -18,7 +18,6 @@ from ridgefuse.storage.atomic import write_text
 
 STORE = Path("solver-runs")
 FORMAT_VERSION = 1
-LOG_FILE = "solver.log"
 _RESERVED_BYTES = 32_768
 
 

@@ -16,10 +16,10 @@ from queue import Empty, SimpleQueue
 
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.solvers.definition import Definition, path_digest
-from ridgefuse.solvers.outputs import UnreadableOutput, read_output
+from ridgefuse.solvers.outputs import LOG_FILE, UnreadableOutput, log_tail, read_output
 from ridgefuse.solvers.processes import SOLVER_MARK, SUPERVISOR_MARK, stop_solver
 from ridgefuse.solvers.rendering import fill_arguments, write_inputs
-from ridgefuse.solvers.store import LOG_FILE, Run
+from ridgefuse.solvers.store import Run
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SHUTDOWN_SECONDS = 1.0
@@ -109,7 +109,8 @@ def _wait(
             return None
     if code < 0:
         return f"ended by signal {-code} ({signal.strsignal(-code)})"
-    return f"exit status {code}" if code else ""
+    last_words = log_tail(attempt).rpartition("\n")[2].strip()[:200] if code else ""
+    return f"exit status {code}: {last_words}".removesuffix(": ") if code else ""
 
 
 def _require_free_space(attempt: Path) -> None:

@@ -137,7 +137,7 @@ def _progress(campaign: Campaign, todo: list[Wanted], outcomes: list[Outcome]) -
     levels = Counter(campaign.fidelity_name(entry.level) for entry in todo)
     shares = f" ({', '.join(f'{count} {level}' for level, count in levels.items())})"
     stored = Counter(outcome.status for outcome in outcomes)
-    news = f"{len(todo)} new solver runs{shares if campaign.top and todo else ''}; "
+    news = f"{len(todo)} new solver run{'s' * (len(todo) != 1)}{shares if campaign.top and todo else ''}; "
     news += f"{stored['finished']} finished and {stored['failed']} failed are in the store"
     if not campaign.loop_is_over():
         news += f"; the loop may then spend up to {campaign.budget_left():g} more"

@@ -13,7 +13,7 @@ seconds-between-status-checks: 5
 default-resources:
   mem_mb: 2000
   # slurm_partition: main
-  # slurm_account: my-project  # Then remove slurm-no-account above.
+  # slurm_account: my-project
 
 # Minutes and megabytes. The rule `solve` takes its own from the study's solver block.
 set-resources:
