@@ -19,7 +19,6 @@ import ridgefuse
 from benchmarks.formulas import ENGINEERING
 from benchmarks.measure import parser, print_table
 from benchmarks.problems import formula_split, relative_error
-from ridgefuse.acquisition.batch import suggest
 from ridgefuse.parallel import parallel_map
 from ridgefuse.records import Array
 from ridgefuse.space.functions import Formula
@@ -64,7 +63,7 @@ SEARCHES = [
 
 def _our_proposal(x: Array, y: Array) -> Array:
     model = ridgefuse.fit(x, y, effort="quick")
-    return suggest(model, 1, goal="minimise", bounds=dict.fromkeys(model.inputs.names, (0, 1))).x
+    return ridgefuse.suggest(model, 1, goal="minimise", bounds=dict.fromkeys(model.inputs.names, (0, 1))).x
 
 
 def _botorch_proposal(x: Array, y: Array) -> Array:
@@ -130,7 +129,7 @@ class Sampling:
         while len(x) < self.total:
             model = ridgefuse.fit(x, self.formula(x), effort="quick")
             bounds = dict(zip(model.inputs.names, self.formula.bounds.values(), strict=True))
-            x = np.vstack([x, suggest(model, self.batch, bounds=bounds, seed=seed).x])
+            x = np.vstack([x, ridgefuse.suggest(model, self.batch, bounds=bounds, seed=seed).x])
         models = [ridgefuse.fit(runs, self.formula(runs)) for runs in (hypercube.x, x)]
         plain, adaptive = (relative_error(hypercube, model.mean(hypercube.x_test)) for model in models)
         return plain, adaptive

@@ -1,14 +1,16 @@
 """What a model will know once the runs under way have finished."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_ndtr
 
+from ridgefuse.fusion.ensemble import Ensemble
 from ridgefuse.records import Array
 from ridgefuse.surrogate.model import Surrogate
 
 _RANK_TOLERANCE = 1e-10
+_SEARCH_MEMBERS = 6
 
 
 def _output_range(model: Surrogate) -> float:
@@ -18,6 +20,17 @@ def _output_range(model: Surrogate) -> float:
 def least_spread(model: Surrogate) -> float:
     """A standard deviation too small to matter, which keeps ratios finite."""
     return 1e-10 * _output_range(model)
+
+
+def thinned(model: Surrogate) -> Surrogate:
+    """The model with a few of its members, drawn evenly by weight. A search calls it hundreds of times."""
+    core = model.core
+    if not isinstance(core, Ensemble) or len(core.members) <= _SEARCH_MEMBERS:
+        return model
+    quantiles = (np.arange(_SEARCH_MEMBERS) + 0.5) / _SEARCH_MEMBERS
+    kept, counts = np.unique(np.searchsorted(np.cumsum(core.weights), quantiles), return_counts=True)
+    members, reads = (tuple(each[index] for index in kept) for each in (core.members, core.reads))
+    return replace(model, core=replace(core, members=members, reads=reads, weights=counts / counts.sum()))
 
 
 def whitener(covariance: Array) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ridgefuse.acquisition.belief import least_spread
+from ridgefuse.acquisition.belief import least_spread, thinned
 from ridgefuse.acquisition.rules import Rules, ranked
 from ridgefuse.records import Array
 from ridgefuse.seeds import derive_seed
@@ -77,7 +77,8 @@ def improving_points(
     candidates = np.vstack([pending, *spread])
     importance = rules.log_feasible(reference)
     outputs = [
-        _Uncertainty(model, reference, np.exp(importance - importance.max()), candidates) for model in models
+        _Uncertainty(thinned(model), reference, np.exp(importance - importance.max()), candidates)
+        for model in models
     ]
     log_feasible, tier = rules.log_feasible(candidates), rules.tier(candidates)
     taken, fresh = [], list(range(len(pending)))

@@ -1,11 +1,12 @@
 """Runs that seek an output's optimum, by climbing the expected improvement from many starts."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
 
-from ridgefuse.acquisition.belief import Belief
+from ridgefuse.acquisition.belief import Belief, thinned
 from ridgefuse.acquisition.expected_gain import log_expected_gain
 from ridgefuse.acquisition.region import Region
 from ridgefuse.acquisition.rules import Rules, ranked
@@ -17,7 +18,7 @@ _NEARBY_CANDIDATES = 512
 _LEADERS = 4
 _STARTS = 6
 _CLIMB_ITERATIONS = 40
-_DIFFERENCE_STEP = 1e-4
+_DIFFERENCE_STEP = 2e-5
 # Where a climb ends in a place that is ruled out, a point on the way there may serve.
 _WAYPOINTS = np.array([1, 0.99, 0.95, 0.85, 0.7, 0.5, 0.25])
 
@@ -28,7 +29,7 @@ def _climb(score: Callable[[Array], Array], region: Region, starts: Array) -> Ar
     if not len(free):
         return starts
     span = np.eye(starts.shape[1])[free] * (region.upper - region.lower) / 2
-    stencil = _DIFFERENCE_STEP * np.vstack([np.zeros_like(span[:1]), span, -span])
+    stencil = _DIFFERENCE_STEP * np.vstack([np.zeros_like(span[:1]), span])
     first = region.to_cube(starts)[:, free]
 
     def placed(flat: Array) -> Array:
@@ -39,8 +40,7 @@ def _climb(score: Callable[[Array], Array], region: Region, starts: Array) -> Ar
         values = score(points).reshape(len(starts), -1)
         # A start deep in the tail would otherwise drown the others in the sum.
         values = np.arcsinh(values - level)
-        forward, backward = np.split(values[:, 1:], 2, axis=1)
-        return -values[:, 0].sum(), (backward - forward).ravel() / (2 * _DIFFERENCE_STEP)
+        return -values[:, 0].sum(), (values[:, :1] - values[:, 1:]).ravel() / _DIFFERENCE_STEP
 
     level = score(starts).max()
     options = {"maxiter": _CLIMB_ITERATIONS, "maxfun": 2 * _CLIMB_ITERATIONS, "ftol": 1e-6}
@@ -75,8 +75,10 @@ def _next_point(belief: Belief, sign: int, rules: Rules, rng: np.random.Generato
     if best == -np.inf:  # No run is eligible yet, so any eligible point is an improvement.
         best = np.min(sign * model.mean(candidates))
 
+    rough = replace(rules, limits=[replace(limit, model=thinned(limit.model)) for limit in rules.limits])
+
     def score(x: Array) -> Array:
-        return log_expected_gain(belief, x, sign, best) + rules.log_feasible(x)
+        return log_expected_gain(belief, x, sign, best) + rough.log_feasible(x)
 
     def ranking(x: Array) -> Array:
         return ranked(score(x), rules.clear(x, belief.expected), rules.tier(x))
@@ -95,7 +97,7 @@ def optimising_points(
     """Points that maximise `sign` × output, one after another. Each expects the ones before it."""
     rng = np.random.default_rng(seed)
     while True:
-        point = _next_point(Belief(model, pending), sign, rules, rng)
+        point = _next_point(Belief(thinned(model), pending), sign, rules, rng)
         pending = np.vstack([pending, point])
         yield point
 
