@@ -28,7 +28,9 @@ def log_evidence(log_likelihood: LogDensity, chains: Chains, random: np.random.G
     proposed = mixture.sample(_PROPOSAL_DRAWS, random)
     at_proposed = log_likelihood(proposed) + log_prior(proposed) - mixture.log_density(proposed)
     at_proposed = np.append(at_proposed, np.full(_PROPOSAL_DRAWS - len(proposed), -np.inf))
-    at_draws = chains.latest_density - mixture.log_density(chains.latest.reshape(-1, width)).reshape(steps, count)
+    at_draws = chains.latest_density - mixture.log_density(chains.latest.reshape(-1, width)).reshape(
+        steps, count
+    )
     effective = float(effective_size(at_draws))
     log_odds = np.log(effective / _PROPOSAL_DRAWS)
 

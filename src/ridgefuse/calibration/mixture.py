@@ -1,4 +1,4 @@
-"""A mixture of Student's t distributions, fitted to draws: the proposal of the sampler and of the evidence."""
+"""A mixture of Student's t distributions, fitted to draws: the sampler's and the evidence's proposal."""
 
 from functools import cached_property
 
@@ -50,8 +50,12 @@ class Mixture:
     @cached_property
     def _log_heights(self) -> Array:
         half = self.centres.shape[1] / 2
-        constant = gammaln(self.freedom / 2 + half) - gammaln(self.freedom / 2) - half * np.log(self.freedom * np.pi)
-        return (np.log(self.weights) - np.log(np.einsum("cii->ci", self.factors)).sum(axis=1) + constant)[:, None]
+        constant = (
+            gammaln(self.freedom / 2 + half) - gammaln(self.freedom / 2) - half * np.log(self.freedom * np.pi)
+        )
+        return (np.log(self.weights) - np.log(np.einsum("cii->ci", self.factors)).sum(axis=1) + constant)[
+            :, None
+        ]
 
     def components(self, z: Array) -> tuple[Array, Array]:
         """Each component's weighted log density at `z` (n, d) and its squared distance, both (c, n)."""
@@ -90,7 +94,7 @@ class Mixture:
 
 
 def fit_mixture(z: Array, weights: Array, effective: float, random: np.random.Generator) -> Mixture:
-    """The mixture that Akaike's criterion picks for weighted draws (n, d) worth `effective` independent ones."""
+    """The mixture that Akaike's criterion picks for weighted draws (n, d), worth `effective` in all."""
     width = z.shape[1]
     weights = weights / weights.sum()
 
@@ -142,7 +146,7 @@ def _expectation_maximisation(
 
 
 def _maximise(z: Array, shares: Array, least_weight: float) -> tuple[Array, Array, Array]:
-    """The components that own the draws in the proportions `shares` (c, n), less those that own too little."""
+    """The components that own the draws in the proportions `shares` (c, n), less the smallest."""
     totals = shares.sum(axis=1)
     kept = totals >= min(least_weight, totals.max())
     shares = shares[kept] / totals[kept, None]

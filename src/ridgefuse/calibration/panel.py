@@ -12,9 +12,9 @@ from ridgefuse.records import Array
 from ridgefuse.space.sampling import sample_cube
 
 DAMPING_RANGE = (0.01, 0.05)
-LEVEL_RANGE = (122.0, 134.0)
+LEVEL_RANGE = (128.0, 140.0)
 GAUGES = ("strain_centre", "strain_quarter", "strain_edge")
-TEST_LEVELS = (123.0, 126.0, 129.0, 132.0)
+TEST_LEVELS = (129.0, 132.0, 135.0, 138.0)
 GAUGE_ERROR = 0.02
 
 _SPAN, _THICKNESS, _DENSITY, _PLATE_MODULUS = 0.2, 1.2e-3, 2700.0, 70e9 / (1 - 0.33**2)

@@ -75,7 +75,8 @@ def parse_prior(text: str) -> Prior:
         build, numbers = _FAMILIES[re.sub(r"[-_\s]", "", family).lower()], (float(first), float(second))
     except (KeyError, ValueError):
         raise RidgefuseError(
-            f"'{text}' is no prior. Write uniform(LOW, HIGH), normal(MEAN, STD) or lognormal(MEDIAN, LOG_STD)."
+            f"'{text}' is no prior. Write uniform(LOW, HIGH), normal(MEAN, STD) "
+            "or lognormal(MEDIAN, LOG_STD)."
         ) from None
     return build(*numbers)
 

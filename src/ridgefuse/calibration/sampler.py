@@ -59,7 +59,9 @@ class Proposal:
             return moved, log_here - self.mixture.log_density(moved)
 
         start = state.coords.copy()
-        sampler = emcee.EnsembleSampler(*start.shape, log_density, moves=emcee.moves.MHMove(propose), vectorize=True)
+        sampler = emcee.EnsembleSampler(
+            *start.shape, log_density, moves=emcee.moves.MHMove(propose), vectorize=True
+        )
         state.random_state = np.random.RandomState(self.random.integers(2**32)).get_state()
         sampler.run_mcmc(state, steps, skip_initial_state_check=True)
         draws = sampler.get_chain()
@@ -94,7 +96,9 @@ def explore(log_likelihood: LogDensity, width: int, random: np.random.Generator)
     z = random.standard_normal((int(np.clip(40 * width, 400, 2400)), width))
     fit, power, proposal = log_likelihood(z), 0.0, None
     if np.isfinite(fit).sum() < 4 * width:
-        raise RidgefuseError("The surrogate fails over most of the priors. Narrow them to the range of the runs.")
+        raise RidgefuseError(
+            "The surrogate fails over most of the priors. Narrow them to the range of the runs."
+        )
     for _ in range(_MOST_TEMPERATURES):
         increment = _next_increment(fit, 1 - power)
         power += increment
@@ -109,11 +113,15 @@ def explore(log_likelihood: LogDensity, width: int, random: np.random.Generator)
     return z
 
 
-def _sweep(proposal: Proposal, log_likelihood: LogDensity, power: float, z: Array, fit: Array) -> tuple[Array, Array]:
+def _sweep(
+    proposal: Proposal, log_likelihood: LogDensity, power: float, z: Array, fit: Array
+) -> tuple[Array, Array]:
     tempered, renewed = power * fit + log_prior(z), 0.0
     for _ in range(_MOST_SWEEPS):
         state = emcee.State(z, log_prob=tempered)
-        draws, densities, progress = proposal.run(lambda at: power * log_likelihood(at) + log_prior(at), state, 1)
+        draws, densities, progress = proposal.run(
+            lambda at: power * log_likelihood(at) + log_prior(at), state, 1
+        )
         z, tempered, renewed = draws[-1], densities[-1], renewed + progress
         if renewed > 0.7:
             break
@@ -122,7 +130,7 @@ def _sweep(proposal: Proposal, log_likelihood: LogDensity, power: float, z: Arra
 
 @dataclass(frozen=True)
 class Chains:
-    """Converged `draws` (steps, chains, d), with R-hat and the lesser of bulk and tail effective size, each (d,).
+    """Converged `draws` (steps, chains, d), with R-hat and the lesser of bulk and tail size, each (d,).
 
     `latest` are the last draws, which `mixture` was not fitted to, and `latest_density` their log posterior.
     """
@@ -159,11 +167,13 @@ def sample(log_likelihood: LogDensity, population: Array, random: np.random.Gene
                 return Chains(draws, rhat, effective, proposal.mixture, latest, density)
         if len(history) >= MOST_STEPS:
             raise RidgefuseError(
-                f"The sampler did not converge in {len(history):,} steps (R-hat {rhat.max():.3f}, {bulk.min():.0f} "
-                "effective draws), so there is no result. Narrow the priors, give the measurement error, "
-                "or calibrate fewer parameters."
+                f"The sampler did not converge in {len(history):,} steps (R-hat {rhat.max():.3f}, "
+                f"{bulk.min():.0f} effective draws), so there is no result. Narrow the priors, "
+                "give the measurement error, or calibrate fewer parameters."
             )
-        pool = np.concatenate([population, draws.reshape(-1, width)[:: 1 + draws[..., 0].size // _MOST_FITTED]])
+        pool = np.concatenate(
+            [population, draws.reshape(-1, width)[:: 1 + draws[..., 0].size // _MOST_FITTED]]
+        )
         worth = min(count / 2 + np.nan_to_num(np.median(bulk)), len(pool))
         proposal.mixture = fit_mixture(pool, np.ones(len(pool)), worth, random)
         state = emcee.State(latest[-1], log_prob=density[-1])

@@ -8,6 +8,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
 from ridgefuse.errors import RidgefuseError, nearest_hint
+from ridgefuse.workflow.calibration_config import Calibration
 from ridgefuse.workflow.section import Section, Several
 from ridgefuse.workflow.study_config import Study
 
@@ -52,6 +53,7 @@ class Config(Section):
     """Each entry writes a folder `results/<name>`."""
 
     studies: dict[Name, Study] = Field({}, description="Studies by name.")
+    calibrations: dict[Name, Calibration] = Field({}, description="Bayesian calibrations by name.")
     reports: dict[Name, Report] = Field({}, description="Reports across studies, by name.")
 
     @property
@@ -81,7 +83,8 @@ def _report_problems(report: Report, studies: dict[str, Study]) -> Iterator[str]
     for panel in (panel for figure in report.figures.values() for panel in figure.panels):
         study = studies[panel.study]
         for model in set(panel.models) - set(study.models):
-            yield f"draws '{model}', which '{panel.study}' does not score. {nearest_hint(model, study.models)}"
+            hint = nearest_hint(model, study.models)
+            yield f"draws '{model}', which '{panel.study}' does not score. {hint}"
         if panel.plot.startswith("leave") and not study.test_leave_out:
             yield f"draws '{panel.plot}', so '{panel.study}' needs 'test_leave_out: true'"
 

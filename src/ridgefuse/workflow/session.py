@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ridgefuse.errors import RidgefuseError
+from ridgefuse.workflow.calibration_plan import plan_calibration
 from ridgefuse.workflow.config import load_config, report_studies
 from ridgefuse.workflow.plan import Plan
 from ridgefuse.workflow.sources import SolvedTables
@@ -63,7 +64,7 @@ class Session:
             self._lock = _claim_folder()
 
     @property
-    def _executing(self) -> bool:
+    def executing(self) -> bool:
         workflow = self._workflow
         return bool(workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun)
 
@@ -78,9 +79,10 @@ class Session:
         if name not in self._plans:
             with short_errors():
                 self._plans[name] = plan = self._make_plan(name)
-            if self._executing:
+            if self.executing:
                 forced = self._workflow.dag_settings
-                plan.forget(plan.rules if forced.forceall else forced.forcerun)
+                if name not in self.settings.reports:
+                    plan.forget(plan.rules if forced.forceall else forced.forcerun)
                 plan.write_manifest()
             if self._workflow.is_main_process and name not in self.settings.reports:
                 print(f"{name}: {plan.missing()} of {plan.size} tasks to compute", file=sys.stderr)
@@ -89,6 +91,8 @@ class Session:
     def _make_plan(self, name: str) -> Plan:
         if report := self.settings.reports.get(name):
             return plan_report(name, report, {study: self.plan(study) for study in report_studies(report)})
+        if calibration := self.settings.calibrations.get(name):
+            return plan_calibration(name, calibration)
         study = self.settings.studies[name]
         return plan_study(name, study, self._solved(name) if study.solver else None)
 

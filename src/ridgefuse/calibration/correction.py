@@ -1,0 +1,116 @@
+"""Stage one: calibrate the low-fidelity surrogate and its discrepancy against the high-fidelity runs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ridgefuse.calibration.emulator import Correction, Emulator
+from ridgefuse.calibration.error_model import KERNEL_SHAPE, error_model
+from ridgefuse.calibration.likelihood import Likelihood
+from ridgefuse.calibration.measurements import gather
+from ridgefuse.calibration.mixture import Mixture, fit_mixture
+from ridgefuse.calibration.posterior import Posterior, infer, with_table
+from ridgefuse.calibration.prediction import spread_draws
+from ridgefuse.calibration.priors import parameter_values
+from ridgefuse.calibration.problem import Simulations
+from ridgefuse.calibration.response import Response
+from ridgefuse.calibration.sampler import log_prior
+from ridgefuse.fusion.ensemble import Ensemble
+from ridgefuse.gp import likelihood as gp
+from ridgefuse.gp.conditioning import condition
+from ridgefuse.gp.kernel import Kernel
+from ridgefuse.gp.observations import Observations
+from ridgefuse.gp.output import OutputMap
+from ridgefuse.gp.process import GaussianProcess
+from ridgefuse.gp.sites import Sites
+from ridgefuse.gp.standard import axis_term, scale_groups
+from ridgefuse.parallel import single_threaded
+from ridgefuse.records import Array, record
+
+_MEMBERS = 16
+_NORMALISING_DRAWS = 100_000
+
+
+@record("learned-prior")
+class LearnedPrior:
+    """Stage one's posterior of the parameters `columns`. `mixture` has `mass` inside the priors."""
+
+    columns: Array
+    mixture: Mixture
+    mass: float
+
+    def __call__(self, z: Array) -> Array:
+        """The log of its ratio to the original prior."""
+        own = z[:, self.columns]
+        return self.mixture.log_density(own) - np.log(self.mass) - log_prior(own)
+
+
+@record("stage-one")
+class StageOne:
+    """The corrected model. `prior` covers the parameters that the high-fidelity runs have no column for."""
+
+    emulator: Emulator
+    posterior: Posterior
+    prior: LearnedPrior | None
+
+
+@single_threaded()
+def correct(simulations: Simulations, low: Emulator, seed: int) -> StageOne:
+    """No surrogate of the high-fidelity runs is built: they teach only the difference."""
+    high, scale = simulations.high, simulations.scale
+    assert high is not None
+    free = np.flatnonzero(~np.isin(simulations.parameters, high.columns))
+    priors = [simulations.priors[index] for index in free]
+    data = gather(high.x, high.y, np.full(high.y.shape, np.nan), np.zeros(len(scale)))
+    response = Response(low, data.settings, simulations.parameters[free])
+    response = with_table(response, priors, simulations.space, data, scale)
+    # While parameters are unknown, so is the low-fidelity output, and the discrepancy cannot depend on it.
+    gain = np.zeros(len(scale)) if len(free) else 1 / (2 * simulations.low.y.std(axis=0))
+    correction = Correction(simulations.space, high.columns, simulations.low.y.mean(axis=0), gain)
+    features = correction.features(
+        data.settings, response(parameter_values(priors, np.zeros((1, len(free)))))[0][0]
+    )
+    errors = error_model(data, scale, features.shape[2], between_models=True)
+    likelihood = Likelihood(response, priors, data, features, errors)
+    posterior = infer(likelihood, seed)
+    correction = replace(correction, processes=_processes(likelihood, spread_draws(posterior.z, _MEMBERS)))
+    prior = _learned_prior(free, posterior, seed) if len(free) else None
+    return StageOne(replace(low, correction=correction), posterior, prior)
+
+
+def _processes(likelihood: Likelihood, z: Array) -> tuple[Ensemble, ...]:
+    """The discrepancy of each output, conditioned on the runs under each of the draws `z`."""
+    groups, errors = likelihood.groups, likelihood.error_model.unpack(z)
+    mean, std = (
+        each[..., groups.setting] for each in likelihood.response(parameter_values(likelihood.priors, z))
+    )
+    width = likelihood.features.shape[2]
+    kernel = Kernel(
+        (axis_term(KERNEL_SHAPE, width, scale_groups(width, True)), axis_term("linear", width, [[width - 1]]))
+    )
+
+    def member(draw: int, output: int) -> GaussianProcess:
+        amplitude, noise = errors.amplitude[draw, output], errors.noise[draw, output]
+        trend = amplitude * errors.trend[draw]
+        theta = np.log([amplitude**2, *errors.stretch[draw], trend**2, trend, noise**2, 1.0])
+        observed = Observations(
+            Sites(likelihood.features[output, groups.setting]),
+            groups.mean[output] - mean[draw, output],
+            np.column_stack([groups.error[output], std[draw, output]]) ** 2,
+            OutputMap(0.0, 1.0),
+        )
+        return condition(gp.Likelihood(kernel, observed), theta).process
+
+    weights = np.full(len(z), 1 / len(z))
+    return tuple(
+        Ensemble((), tuple(member(draw, output) for draw in range(len(z))), weights, (0,) * len(z), 1.0)
+        for output in range(mean.shape[1])
+    )
+
+
+def _learned_prior(free: Array, posterior: Posterior, seed: int) -> LearnedPrior:
+    random, draws = np.random.default_rng(seed), posterior.z[:, : len(free)]
+    mixture = fit_mixture(
+        draws, np.ones(len(draws)), min(len(draws), posterior.effective[: len(free)].min()), random
+    )
+    return LearnedPrior(free, mixture, len(mixture.sample(_NORMALISING_DRAWS, random)) / _NORMALISING_DRAWS)

@@ -1,0 +1,177 @@
+"""From the user's tables to a checked calibration problem."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from ridgefuse.calibration.measurements import Measurements, gather
+from ridgefuse.calibration.noise import known_correlation, known_errors
+from ridgefuse.calibration.priors import LogNormal, Normal, Prior, Uniform, parse_prior
+from ridgefuse.calibration.problem import Level, Problem, Simulations
+from ridgefuse.calibration.request import Request
+from ridgefuse.calibration.roles import find_settings
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.records import Array
+from ridgefuse.space.inputs import InputSpace
+from ridgefuse.surrogate.intake import take_in
+from ridgefuse.tables.failures import refuse_sentinels
+from ridgefuse.tables.names import name_lines
+from ridgefuse.tables.runs import Runs, matching_runs, select_runs
+from ridgefuse.tables.table import Table
+
+MOST_PARAMETERS = 60
+MOST_SETTINGS = 1000
+_PRIOR_OVERLAP = 3.0
+
+
+def define_problem(
+    runs: Table, measured: Table, high: Table | None, request: Request, space: InputSpace | None = None
+) -> Problem:
+    """`space` is that of a surrogate already fitted to `runs`."""
+    request = replace(request, inputs=setting_names(runs, measured, request))
+    simulations = define_simulations(runs, high, request, space)
+    data, notes = _measurements(measured, runs, simulations, request)
+    correlation = known_correlation(request.correlation, len(simulations.outputs))
+    learns = request.correlation is not None and correlation is None
+    return Problem(simulations, data, request.discrepancy, correlation, learns, (*simulations.notes, *notes))
+
+
+def setting_names(runs: Table, measured: Table, request: Request) -> Sequence[str]:
+    if not request.parameters or not request.outputs:
+        raise RidgefuseError("Name at least one parameter and one output.")
+    _refuse_past(len(request.parameters), MOST_PARAMETERS, "parameters", "Fix those that matter least.")
+    runs.columns([*request.parameters, *request.outputs])
+    measured.columns(runs.columns(request.outputs))
+    if request.inputs is not None:
+        return request.inputs
+    return find_settings(
+        runs, measured, *map(runs.columns, (request.parameters, request.outputs, request.ignore))
+    )
+
+
+def define_simulations(
+    runs: Table, high: Table | None, request: Request, space: InputSpace | None = None
+) -> Simulations:
+    """The part that needs no measurements, once `request.inputs` names the settings."""
+    parameters, outputs = runs.columns(request.parameters), runs.columns(request.outputs)
+    low = _low_fidelity(runs, parameters, outputs, request)
+    space = space or take_in(low.x, outputs[0], low.y[outputs[0]].to_numpy(), None, ())[0]
+    columns = np.array([space.names.index(name) for name in parameters])
+    settings = [name for name in space.names if name not in parameters]
+    notes = [line for line in low.describe() if not line.startswith("Inputs")]
+    notes += [f"Parameters: {', '.join(parameters)}", f"Settings: {', '.join(settings) or 'none'}"]
+    high_level, high_notes = _high_fidelity(high, low, space, parameters, request) if high else (None, [])
+    low_level, priors = Level(space.numeric(low.x), low.y.to_numpy()), _priors(request, runs, space, columns)
+    return Simulations(space, tuple(outputs), columns, priors, low_level, high_level, (*notes, *high_notes))
+
+
+def _refuse_past(count: int, limit: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise RidgefuseError(f"There are {count:,} {what}, and calibration takes at most {limit:,}. {remedy}")
+
+
+def _low_fidelity(runs: Table, parameters: list[str], outputs: list[str], request: Request) -> Runs:
+    settings = set(runs.columns(request.inputs or ())) - set(runs.columns(request.ignore))
+    low = select_runs(
+        runs,
+        outputs,
+        inputs=[name for name in runs.names if name in (*settings, *parameters)],
+        failed_values=request.failed_values,
+        real_values=request.real_values,
+    )
+    for name, values in (*low.x[parameters].items(), *low.y.items()):
+        if values.dtype.kind != "f" or values.nunique() < 2:
+            raise RidgefuseError(
+                f"{runs.path}: '{name}' must be a number that varies between runs. Leave it out, or add runs."
+            )
+    return replace(low, ignored=dict.fromkeys(low.ignored, "neither a parameter nor a setting"))
+
+
+def _priors(request: Request, runs: Table, space: InputSpace, columns: Array) -> tuple[Prior, ...]:
+    given = dict(zip(runs.columns(list(request.priors)), request.priors.values(), strict=True))
+    priors = []
+    for column in columns:
+        name, low, high = space.names[column], float(space.lower[column]), float(space.upper[column])
+        prior = given.pop(name, Uniform(low, high))
+        prior = prior if isinstance(prior, Uniform | Normal | LogNormal) else parse_prior(str(prior))
+        least, most = prior.from_standard(np.array([-_PRIOR_OVERLAP, _PRIOR_OVERLAP]))
+        if most < low or least > high:
+            raise RidgefuseError(
+                f"The prior {prior} of '{name}' misses the runs, which span {low:g} to {high:g}. "
+                "Check its units."
+            )
+        priors.append(prior)
+    if given:
+        raise RidgefuseError(
+            f"'{next(iter(given))}' has a prior but is no parameter. Remove it or calibrate it."
+        )
+    return tuple(priors)
+
+
+def _points(space: InputSpace, table: Table, names: Sequence[str]) -> Array:
+    """(n, d), with the table's values for the inputs `names` and NaN for the others."""
+    x = np.full((len(table.frame), len(space.names)), np.nan)
+    for name in names:
+        index = space.names.index(name)
+        cells = table.labels(name) if space.categories[index] else table.matrix([name])[:, 0]
+        x[:, index] = space.column(index, cells, str(table.path))
+    return x
+
+
+def _high_fidelity(
+    table: Table, low: Runs, space: InputSpace, parameters: list[str], request: Request
+) -> tuple[Level, list[str]]:
+    absent = [name for name in parameters if table.find(name) is None]
+    shared = [name for name in space.names if name not in absent]
+    options = {"failed_values": request.failed_values, "real_values": request.real_values}
+    runs = matching_runs(table, replace(low, x=low.x[shared]), **options) if shared else None
+    kept = runs.table if runs else table
+    notes = [line for line in runs.describe() if not line.startswith(("Inputs", "Output"))] if runs else []
+    if absent:
+        unused = [name for name in table.names if low.table.find(name) is None]
+        if close := [(name, hint) for name in absent for hint in get_close_matches(name, unused, 1)]:
+            raise RidgefuseError(
+                f"{table.path}: column '{close[0][0]}' is missing. Rename or remove '{close[0][1]}'."
+            )
+        notes.append(
+            f"{table.path} has no column for {', '.join(absent)}: stage one calibrates that against its runs"
+        )
+    _refuse_past(
+        len(kept.frame), MOST_SETTINGS, "high-fidelity runs", "With so many, calibrate them as the only runs."
+    )
+    return Level(_points(space, kept, shared), kept.matrix(list(low.y))), notes
+
+
+def _measurements(
+    table: Table, runs: Table, simulations: Simulations, request: Request
+) -> tuple[Measurements, list[str]]:
+    space, outputs = simulations.space, simulations.outputs
+    settings = [space.names[column] for column in simulations.controls]
+    for name in (*settings, *outputs):
+        if len({runs.unit(name), table.unit(table.column(name))} - {""}) > 1:
+            raise RidgefuseError(
+                f"'{name}' has different units in {table.path} and {runs.path}. Convert one."
+            )
+    values = np.column_stack([table.numbers(name) for name in outputs])
+    values[np.isin(values, request.failed_values)] = np.nan
+    missing = np.isnan(values)
+    for name, gaps in zip(table.columns(outputs), missing.T, strict=True):
+        if gaps.all():
+            raise RidgefuseError(
+                f"{table.path}: '{name}' holds no numbers. Fill it in, or leave that output out."
+            )
+        refuse_sentinels(table, name, ~gaps, request.real_values)
+    used = ~missing.all(axis=1)
+    kept = table.take(used)
+    x = _points(space, kept, settings)
+    errors = known_errors(request.noise, kept, outputs)
+    data = gather(x, values[used], *errors, correlated=request.correlation is not None)
+    coupled = len(outputs) if request.correlation is not None else 1
+    remedy = "Average neighbouring readings, or use fewer."
+    _refuse_past((data.group.max() + 1) * coupled, MOST_SETTINGS, "distinct measurements", remedy)
+    notes = [f"{table.path}: {used.sum()} rows at {len(data.settings)} distinct settings", *table.notes]
+    if missing.any():
+        notes.append(f"Left out readings that hold no number: {name_lines(table.lines[missing.any(axis=1)])}")
+    return data, notes

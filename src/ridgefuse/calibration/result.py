@@ -1,0 +1,102 @@
+"""A finished calibration."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ridgefuse.calibration.correction import StageOne
+from ridgefuse.calibration.emulator import some_inputs
+from ridgefuse.calibration.findings import comparison_table, parameter_table, trade_off_table
+from ridgefuse.calibration.prediction import forecast, pooled, spread_draws
+from ridgefuse.calibration.priors import parameter_values
+from ridgefuse.calibration.problem import Problem
+from ridgefuse.calibration.response import Response
+from ridgefuse.calibration.stages import CORRECTED, LOW, CalibratedModel, likelihood_at
+from ridgefuse.errors import RidgefuseError
+from ridgefuse.gp.process import in_blocks
+from ridgefuse.parallel import single_threaded
+from ridgefuse.records import Array
+from ridgefuse.surrogate.model import Prediction
+
+_POINTS_AT_ONCE = 64
+_PLOTTED_DRAWS = 32
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Its results are those of the corrected model or, without high-fidelity runs, of the only one."""
+
+    problem: Problem
+    models: dict[str, CalibratedModel]
+    stage_one: StageOne | None = None
+
+    @property
+    def best(self) -> CalibratedModel:
+        return self.models.get(CORRECTED) or self.models[LOW]
+
+    def draws(self, model: str) -> pd.DataFrame:
+        """The posterior under the "low-fidelity", "high-fidelity" or "corrected" model."""
+        simulations = self.problem.simulations
+        theta = parameter_values(simulations.priors, self.models[model].posterior.z)
+        return pd.DataFrame(theta, columns=simulations.parameter_names)
+
+    @cached_property
+    def posterior(self) -> pd.DataFrame:
+        """Equally weighted draws, with a column for each parameter."""
+        return self.draws(self.best.name)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """For each parameter: its moments, 95% interval, whether it is identified, and the diagnostics."""
+        return parameter_table(self.problem, self.best)
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """Bayes factors and probabilities, by evidence and held out, with Monte Carlo errors."""
+        return comparison_table(list(self.models.values()))
+
+    @cached_property
+    def trade_off(self) -> pd.DataFrame:
+        """Surrogate error and model-form error, for each model and output."""
+        return trade_off_table(self.problem, list(self.models.values()), self.best)
+
+    @cached_property
+    def discrepancies(self) -> dict[str, Array]:
+        """Mean and variance, stacked as (2, k, m), of each discrepancy at the measured settings."""
+        found, fitted = {}, self.best.at_measurements
+        if self.stage_one:
+            simulations, corrected = self.problem.simulations, self.stage_one.emulator
+            theta = spread_draws(self.posterior.to_numpy(), _PLOTTED_DRAWS)
+            response = Response(corrected, self.problem.measurements.settings, simulations.parameters)
+            mean, std = response(theta)
+            low = replace(response, emulator=replace(corrected, correction=None))(theta)[0]
+            found["low to high fidelity"] = pooled(np.stack([mean - low, std**2], axis=1))
+        if self.problem.discrepancy:
+            found["model to measurement"] = fitted.discrepancy
+        return found
+
+    def predict(self, X: Any = None, noise: bool = True) -> Prediction:
+        """A new measurement at each row of settings `X`; without `noise`, the real response.
+
+        Shapes are (n,), or (n, k) for k outputs. Leave `X` out if the experiment has no settings.
+        """
+        simulations, measured = self.problem.simulations, self.problem.measurements.settings
+        points = measured
+        if len(simulations.controls):
+            if X is None:
+                raise RidgefuseError("Give the settings at which to predict.")
+            values = some_inputs(simulations.space, simulations.controls).numeric(X)
+            points = np.full((len(values), measured.shape[1]), np.nan)
+            points[:, simulations.controls] = values
+
+        def moments(block: Array) -> Array:
+            likelihood = likelihood_at(self.problem, self.best.emulator, np.concatenate([measured, block]))
+            found = forecast(likelihood, self.best.posterior.z, len(measured) + np.arange(len(block)))
+            return np.stack([found.reality[0], np.sqrt(found.reality[1] + noise * found.noise)])
+
+        with single_threaded():
+            mean, std = in_blocks(moments, points, max(_POINTS_AT_ONCE, len(measured)))
+        return Prediction(mean[0], std[0]) if len(mean) == 1 else Prediction(mean.T, std.T)

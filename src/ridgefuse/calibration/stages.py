@@ -1,0 +1,91 @@
+"""The steps of a calibration, which Python, the command line and the workflow all call."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ridgefuse.calibration.correction import StageOne
+from ridgefuse.calibration.emulator import Emulator, coordinates, some_inputs
+from ridgefuse.calibration.error_model import ErrorModel, error_model
+from ridgefuse.calibration.evidence import Estimate
+from ridgefuse.calibration.likelihood import Likelihood
+from ridgefuse.calibration.posterior import Posterior, infer, with_table
+from ridgefuse.calibration.prediction import Forecast, forecast
+from ridgefuse.calibration.problem import Level, Problem, Simulations
+from ridgefuse.calibration.response import Response
+from ridgefuse.parallel import single_threaded
+from ridgefuse.records import Array, record
+from ridgefuse.seeds import derive_seed
+from ridgefuse.surrogate.data import FitOptions, TrainingData
+from ridgefuse.surrogate.fitting import fit_surrogate
+from ridgefuse.surrogate.intake import with_ranges
+from ridgefuse.surrogate.model import Surrogate
+
+LOW, HIGH, CORRECTED = "low-fidelity", "high-fidelity", "corrected"
+_FEWEST_SURROGATE_RUNS = 3
+
+
+@record("calibrated-model")
+class CalibratedModel:
+    """Stage two's result. `held_out` is the log density of the held-out measurements, given the others."""
+
+    name: str
+    emulator: Emulator
+    error_model: ErrorModel
+    posterior: Posterior
+    held_out: Estimate | None
+    at_measurements: Forecast
+
+
+def surrogate_levels(simulations: Simulations) -> dict[str, Level]:
+    """The fidelities that have enough runs for a surrogate of their own."""
+    high = simulations.high
+    if high is None or len(np.unique(high.x[:, high.columns], axis=0)) < _FEWEST_SURROGATE_RUNS:
+        return {LOW: simulations.low}
+    return {LOW: simulations.low, HIGH: high}
+
+
+def fit_output(
+    simulations: Simulations, level: Level, index: int, method: str, effort: str, seed: int
+) -> Surrogate:
+    data = TrainingData(level.x[:, level.columns], level.y[:, index])
+    space = with_ranges(some_inputs(simulations.space, level.columns), data)
+    options = FitOptions(method, seed, restarts=10, extra_low_fidelity=200, engine="native", effort=effort)
+    return fit_surrogate(space, simulations.outputs[index], data, options)
+
+
+def likelihood_at(problem: Problem, emulator: Emulator, settings: Array) -> Likelihood:
+    """The likelihood of the measurements, whose settings must be the first of `settings` (m, d)."""
+    simulations, data = problem.simulations, problem.measurements
+    features = coordinates(simulations.space, simulations.controls, settings)[None]
+    errors = error_model(
+        data,
+        simulations.scale,
+        features.shape[2],
+        discrepancy=problem.discrepancy,
+        correlation=problem.correlation,
+        learns_correlation=problem.learns_correlation,
+    )
+    return Likelihood(
+        Response(emulator, settings, simulations.parameters), simulations.priors, data, features, errors
+    )
+
+
+def calibrate_model(problem: Problem, name: str, model: Emulator | StageOne, seed: int) -> CalibratedModel:
+    """Stage two: calibrate one model against the measurements."""
+    emulator, prior = (model.emulator, model.prior) if isinstance(model, StageOne) else (model, None)
+    simulations, data = problem.simulations, problem.measurements
+    with single_threaded():
+        likelihood = likelihood_at(problem, emulator, data.settings)
+        response = with_table(
+            likelihood.response, simulations.priors, simulations.space, data, simulations.scale
+        )
+        likelihood = replace(likelihood, response=response)
+        posterior, held_out = infer(likelihood, derive_seed(seed, name), prior), None
+        if simulations.high and data.held_out.any():
+            training = infer(
+                replace(likelihood, data=data.for_training()), derive_seed(seed, name, "training"), prior
+            )
+            held_out = posterior.log_evidence - training.log_evidence
+        fitted = forecast(likelihood, posterior.z, np.arange(len(data.settings)))
+    return CalibratedModel(name, emulator, likelihood.error_model, posterior, held_out, fitted)

@@ -1,0 +1,125 @@
+"""The files and the report of a calibration."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ridgefuse.calibration.findings import IDENTIFIED, JOINTLY, UNIDENTIFIED, WEAKLY, beyond_runs, error_table
+from ridgefuse.calibration.result import Calibration
+from ridgefuse.figures import calibration as figures
+from ridgefuse.figures.canvas import render
+from ridgefuse.report.page import Block, Finding, Grid, Picture, Section, write_page
+from ridgefuse.storage.atomic import atomic_path
+from ridgefuse.tables.writer import write_table
+
+TABLE_FILES = ("posterior.csv", "summary.csv", "comparison.csv")
+_VERDICTS = {
+    IDENTIFIED: ("The data identifies {}.", "The posterior is less than half as wide as the prior."),
+    WEAKLY: ("The data says little about {}.", "The posterior is more than half as wide as the prior."),
+    JOINTLY: (
+        "The data cannot tell {} from other parameters.",
+        "Only a combination is identified: use whole rows of posterior.csv, never each parameter's mean.",
+    ),
+    UNIDENTIFIED: (
+        "The data cannot identify {}.",
+        "The posterior is nearly the prior. The outputs hardly respond, or a discrepancy could do the same.",
+    ),
+}
+
+
+def findings(result: Calibration) -> list[Finding]:
+    found = []
+    for verdict, (headline, detail) in _VERDICTS.items():
+        if names := ", ".join(result.summary.index[result.summary["identified"] == verdict]):
+            found.append(
+                Finding(headline.format(names), detail, "good" if verdict == IDENTIFIED else "warning")
+            )
+    if names := ", ".join(beyond_runs(result.problem, result.best)):
+        remedy = "The truth may lie further out. Add runs there and widen the prior, or check the units."
+        found.append(Finding(f"The posterior of {names} reaches the edge of its range.", remedy, "warning"))
+    if len(result.models) > 1:
+        leaders = result.comparison.loc[result.comparison.groupby("basis")["probability"].idxmax()]
+        odds = "; ".join(f"{row.basis}: {row.model}, {row.probability:.0%}" for row in leaders.itertuples())
+        headline = f"The measurements favour the {leaders['model'].iloc[0]} model."
+        found.append(Finding(headline, f"Most probable by {odds}. The results are the corrected model's."))
+    posterior = result.best.posterior
+    checks = f"R-hat is at most {posterior.rhat.max():.4f}, "
+    checks += f"with at least {posterior.effective.min():,.0f} effective draws."
+    return [*found, Finding("The sampler converged.", checks, "good")]
+
+
+def _grid(frame: pd.DataFrame, caption: str) -> Grid:
+    header = [name.replace("_", " ") for name in frame.columns]
+    return Grid(header, frame.astype(object).to_numpy().tolist(), caption)
+
+
+def _comparison_grid(result: Calibration) -> Grid:
+    table = result.comparison[["basis", "model"]].copy()
+    for name, digits in (("log_density", 2), ("log_bayes_factor", 2), ("probability", 3)):
+        pairs = result.comparison[[name, f"{name}_error"]].to_numpy()
+        table[name] = [f"{value:.{digits}f} ± {error:.{digits}f}" for value, error in pairs]
+    held_out = np.count_nonzero(result.problem.measurements.held_out)
+    caption = (
+        "Natural logarithms, against the low-fidelity model, ± one Monte Carlo error. Prior odds are equal."
+    )
+    if len(table) > len(result.models):
+        caption += f" 'Held out' is the density of {held_out} rows after calibrating on the others."
+    return _grid(table, caption)
+
+
+def write_calibration(result: Calibration, folder: str | Path, *, synthetic: bool = False) -> None:
+    """Write report.html, posterior.csv, summary.csv, comparison.csv and figures/ into `folder`."""
+    home = Path(folder)
+    tables = (result.posterior, result.summary.reset_index(), result.comparison)
+    for name, table in zip(TABLE_FILES, tables, strict=True):
+        write_table(table, home / name)
+
+    def picture(draw: Callable[[Calibration, bool], Any], caption: str) -> Picture:
+        png = render(draw(result, synthetic))
+        with atomic_path(home / "figures" / f"{draw.__name__}.png") as temporary:
+            temporary.write_bytes(png)
+        return Picture(png, caption)
+
+    most = f" At most {figures.MOST_PANELS} are drawn."
+    parameters: list[Block] = [
+        _grid(
+            tables[1], "Lower and upper bound the 95% interval. Width is the posterior's over the prior's."
+        ),
+        picture(figures.prior_and_posterior, "Prior and posterior density of each parameter." + most),
+        picture(
+            figures.corner,
+            f"Joint posterior of up to {figures.MOST_CORNER_PARAMETERS} best constrained parameters.",
+        ),
+    ]
+    fit: list[Block] = [
+        picture(
+            figures.predictions,
+            "Predictions against each setting's mean reading, which they were calibrated to." + most,
+        ),
+        _grid(error_table(result.problem, result.best), "The errors, as standard deviations."),
+    ]
+    if result.discrepancies:
+        fit.append(
+            picture(
+                figures.discrepancy,
+                "What is added to the model at the measured settings, with 95% intervals.",
+            )
+        )
+    else:
+        (home / "figures" / "discrepancy.png").unlink(missing_ok=True)
+    models: list[Block] = [
+        _comparison_grid(result),
+        picture(
+            figures.trade_off,
+            "Surrogate error is the predictive standard deviation at the measured settings. "
+            "Model-form error is the misfit to the measurements beyond that and their own error. "
+            "All use the same calibrated parameters.",
+        ),
+        _grid(result.trade_off, "The same errors, in each output's units."),
+    ]
+    sections = [Section("Findings", findings(result)), Section("Parameters", parameters), Section("Fit", fit)]
+    sections += [Section("Models", models), Section("Data", result.problem.notes)]
+    write_page(home / "report.html", "Calibration", sections, synthetic=synthetic)
