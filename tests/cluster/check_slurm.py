@@ -32,7 +32,8 @@ def jobs(folder, states="all"):
 def run(config, parent, profile):
     """Runs the config's one study in a fresh folder, and gives the folder of its results."""
     (parent / profile).mkdir()
-    subprocess.run([*RUN, config, "--profile", profile], cwd=parent / profile, check=True, timeout=3600)
+    command = [*RUN, config, "--profile", profile, "--retry-failed"]  # Jobs inherit the flag too.
+    subprocess.run(command, cwd=parent / profile, check=True, timeout=3600)
     return parent / profile / "results" / config.stem
 
 
@@ -88,13 +89,15 @@ def test_ctrl_c_cancels_the_jobs_and_records_no_failure(blocked):
 
 
 def test_a_loop_chooses_the_same_runs_locally_and_through_slurm(tmp_path):
-    (tmp_path / "bowl.py").write_text("def height(a, b):\n    return (a - 0.3) ** 2 + b**2\n")
+    source = "def height(a, b):\n    assert a < 0.8, 'no mesh'\n    return (a - 0.3) ** 2 + b**2\n"
+    (tmp_path / "bowl.py").write_text(source)
     solver = {"function": "bowl.py:height", "runs_per_job": 6, "adapt": {"budget": 2, "goal": "minimise"}}
     study = {"inputs": {"a": [0, 1], "b": [-1, 1]}, "outputs": ["y"], "solver": solver, "n_high": 6}
     models = {"method": "linear", "baselines": [], "final_model": None, "repeats": 1}
     (tmp_path / "bowl.yaml").write_text(json.dumps({"studies": {"bowl": study | models}}))
     local, slurm = (pd.read_csv(run(tmp_path / "bowl.yaml", tmp_path, p) / "runs.csv") for p in PROFILES)
     assert list(slurm["purpose"]) == ["design"] * 6 + ["round 1"] * 2
+    assert "failed" in set(slurm["status"])
     assert slurm[["a", "b", "y"]].equals(local[["a", "b", "y"]])
 
 

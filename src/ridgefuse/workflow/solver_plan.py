@@ -16,7 +16,7 @@ from ridgefuse.solvers.cluster import wait_for_earlier_jobs
 from ridgefuse.solvers.runner import stop_if_hopeless
 from ridgefuse.solvers.store import Outcome
 from ridgefuse.storage.atomic import write_text
-from ridgefuse.workflow.config import Config
+from ridgefuse.workflow.session import Session
 from ridgefuse.workflow.solver_config import campaign_of
 from ridgefuse.workflow.sources import SolvedTables
 from ridgefuse.workflow.tasks import CACHE, RESULTS
@@ -27,20 +27,11 @@ STEPS = CACHE / "solve"
 class SolverPlanner:
     """Every step has a new name, so that no file left by an earlier start can stand in for a run."""
 
-    def __init__(self, workflow: Any, settings: Config, checkpoints: Any, *, retry: bool) -> None:
-        self._workflow, self._settings, self._checkpoints, self._retry = (
-            workflow,
-            settings,
-            checkpoints,
-            retry,
-        )
+    def __init__(self, session: Session, workflow: Any, checkpoints: Any, *, retry: bool) -> None:
+        self._session, self._workflow, self._checkpoints = session, workflow, checkpoints
+        self._retry = retry and workflow.is_main_process  # A cluster's job plans again, and must agree.
         self._campaigns: dict[str, Campaign] = {}
         self._steps: dict[str, tuple[str, list[Path]]] = {}
-
-    @property
-    def _executing(self) -> bool:
-        workflow = self._workflow
-        return bool(workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun)
 
     def markers(self, name: str) -> list[str]:
         return [str(path) for path in self._steps[name][1]]
@@ -60,7 +51,7 @@ class SolverPlanner:
 
     def publish_all_runs(self) -> None:
         """Bring each runs.csv up to date when the workflow ends in the middle of a study."""
-        for name in self._steps if self._executing else ():
+        for name in self._steps if self._session.executing else ():
             from ridgefuse.workflow.solver_tables import publish_runs
 
             with suppress(OSError, RidgefuseError):  # The workflow has reported it already.
@@ -75,11 +66,11 @@ class SolverPlanner:
         campaign = self._begin(name) if first else self._campaigns[name]
         wanted = campaign.wanted()
         outcomes = [entry.run.outcome() for entry in wanted]
-        due = ("pending", "failed") if self._retry and not self._executing and first else ("pending",)
+        due = ("pending", "failed") if self._retry and not self._session.executing and first else ("pending",)
         todo = [entry for entry, outcome in zip(wanted, outcomes, strict=True) if outcome.status in due]
         if first or todo:
             self._tell(f"{name}: {_progress(campaign, todo, outcomes)}")
-        if self._executing:
+        if self._session.executing:
             publish_runs(campaign, wanted, outcomes, RESULTS / name / "runs.csv")
         for level in range(campaign.top + 1) if len(due) == 1 else ():
             stop_if_hopeless([entry.run for entry in wanted if entry.level == level])
@@ -97,10 +88,10 @@ class SolverPlanner:
         return None
 
     def _begin(self, name: str) -> Campaign:
-        if self._executing and not self._campaigns and self._workflow.executor_plugin.name == "slurm":
+        if self._session.executing and not self._campaigns and self._workflow.executor_plugin.name == "slurm":
             wait_for_earlier_jobs(Path.cwd(), self._tell)
-        self._campaigns[name] = campaign = campaign_of(self._settings.studies[name])
-        if self._executing:
+        self._campaigns[name] = campaign = campaign_of(self._session.settings.studies[name])
+        if self._session.executing:
             shutil.rmtree(STEPS / name, ignore_errors=True)
             for entry in campaign.wanted() if self._retry else ():
                 entry.run.request_retry()
@@ -117,7 +108,7 @@ class SolverPlanner:
             order = {"definition": asdict(campaign.definitions[level]), "batches": batches}
             self._write(folder / f"{level}.json", name, {**order, "points": [run.inputs for run in runs]})
             markers += [folder / f"{level}.{batch}.solved" for batch in range(len(batches))]
-        if self._executing and not markers:
+        if self._session.executing and not markers:
             raise RidgefuseError(
                 f"{len(todo)} runs are to be solved by hand. Write them out with `ridgefuse design`, "
                 "fill in the outputs, and bring them back with `ridgefuse record`."
@@ -125,7 +116,7 @@ class SolverPlanner:
         return markers
 
     def _write(self, path: Path, name: str, order: dict[str, Any]) -> None:
-        if self._executing:
+        if self._session.executing:
             write_text(path, json.dumps({"study": name, **order}))
 
     def _tell(self, news: str) -> None:

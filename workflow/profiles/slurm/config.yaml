@@ -25,6 +25,10 @@ set-resources:
   low_fidelity: {runtime: 30}
   fusion: {runtime: 240, mem_mb: 4000}
   sweep: {runtime: 30}
+  surrogates: {runtime: 120}
+  correction: {runtime: 120}
+  posterior: {runtime: 120}
+  calibration_report: {runtime: 30}
   figures: {runtime: 30}
   figures_and_model: {runtime: 30}
   gather: {runtime: 30}
