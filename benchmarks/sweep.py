@@ -6,6 +6,8 @@ and 5 of its 10 repeats; --full runs them all. Times are wall times from an empt
 start-up, figures and report. The error is the fused model's test MSE over test variance, as a geometric mean.
 """
 
+import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ import yaml
 
 from benchmarks.measure import Cost, command_cost, parser, print_table
 
+PAPER = Path(__file__).resolve().parents[1] / "resources/paper/paper.yaml"
 PISTON = {
     "function": "piston",
     "n_test": 10_000,
@@ -62,10 +65,24 @@ def planning() -> Iterator[list[object]]:
         yield [name, cost.seconds, cost.peak_megabytes]
 
 
+def paper() -> list[object]:
+    """`make paper`. Overhead is the cores' time outside stage functions: start-up, storage and waiting."""
+    with TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "ridgefuse", "run", str(PAPER)]
+        cost = command_cost(command, cwd=folder, stderr=subprocess.DEVNULL)
+        logs = "".join(path.read_text() for path in Path(folder).glob("results/.cache/logs/*"))
+    work = sum(map(float, re.findall(r"took ([\d.]+) s", logs)))
+    cores = len(os.sched_getaffinity(0))
+    return [cores, cost.seconds, work, f"{1 - work / (cores * cost.seconds):.0%}", cost.peak_megabytes]
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--full", action="store_true", help="all 110 cells of the paper's study")
+    arguments.add_argument("--paper", action="store_true", help="time `make paper` instead")
     options = arguments.parse_args()
+    if options.paper:
+        return print_table(["Cores", "make paper, s", "Stages, core-s", "Overhead", "Peak MB"], [paper()])
     print_table(["Cells", "Dry run with its job graph, s", "Peak MB"], planning())
     header = ["Engine", "Cells", "Sweep, s", "Times the native", "Cached rerun, s", "Peak MB", "MF error"]
     print_table(header, engines(SIZES["quick" if options.quick else "full" if options.full else "usual"]))

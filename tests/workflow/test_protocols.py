@@ -106,6 +106,12 @@ def test_inputs_and_results_in_two_files_are_joined(project):
     assert joined.scores["r2"].equals(whole.scores["r2"])
 
 
+def test_the_source_itself_can_be_swept(project):
+    plan = project.plan(function=["piston", "ebola"], n_high=10, n_test=20, method="linear", baselines=[])
+    scores = project.result(plan).scores
+    assert scores[["function", "output"]].to_numpy().tolist() == [["piston", "cycle_time"], ["ebola", "R0"]]
+
+
 def test_the_validation_rows_choose_the_repeat(project):
     plan = project.plan(function="ebola", n_high=[10, 14], n_test=30, n_validation=8, repeats=4, method="gp")
     scores = project.result(plan).scores

@@ -154,7 +154,7 @@ def validation(axes: Axes, result: "StudyResult", models: Models) -> None:
     axes.axvline(rows["repeat"][rows["chosen"]].iloc[0], color="black", linestyle=":", label="chosen")
     axes.set(xlabel=f"Repeat of {rows['model'].iloc[0]}", ylabel="R²")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(fontsize=8)
+    _legend_below(axes)
 
 
 def _against_diagonal(axes: Axes, x: Array, y: Array, **style: Any) -> None:
@@ -208,8 +208,8 @@ def surfaces(axes: Axes, result: "StudyResult", models: Models) -> None:
     first, second = test.values.T
     filled = axes.tricontourf(first, second, values[: len(test.y)], levels=levels, extend="both")
     axes.plot(*result.train.values.T, "P", color="white", markeredgecolor="black", markeredgewidth=0.5)
-    axes.figure.colorbar(filled, label=_label(models[0]) if models else f"True {result.output}")
-    axes.set(xlabel=names[0], ylabel=names[1])
+    axes.figure.colorbar(filled)
+    axes.set(xlabel=names[0], ylabel=names[1], title=_label(models[0]) if models else f"true {result.output}")
     axes.grid(False)
 
 
@@ -240,7 +240,7 @@ def panel_figure(panels: Sequence[tuple[Plot, "StudyResult", Models]], *, titled
             axes = figure.add_subplot(rows, columns, place)
             plot(axes, result, models)
             if titled:
-                axes.set_title(result.name, fontsize=10)
+                axes.set_title(", ".join(filter(None, (result.name, axes.get_title()))), fontsize=10)
     return figure
 
 

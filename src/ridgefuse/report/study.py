@@ -73,7 +73,7 @@ def _study_figures(result: StudyResult, leave_out: bool) -> Iterator[tuple[str, 
         yield name, panel_figure(panels), f"Scores against {setting}: the mean and the range of the repeats."
     models, cell = list(dict.fromkeys(result.columns["model"])), _cell(result)
     each_model = panel_figure([(PLOTS["predictions"], result, [model]) for model in models])
-    yield "predictions", each_model, f"Predicted against true on held-out rows, at {cell}."
+    yield "predictions", each_model, f"Predicted against true on up to 1,000 held-out rows, at {cell}."
     if "validation_r2" in result.columns:
         yield "validation", row("validation"), f"The choice among the repeats, at {cell}."
     if leave_out:
@@ -105,10 +105,10 @@ def write_study_report(folder: Path, results: Sequence[StudyResult], leave_out: 
     write_page(folder / "report.html", f"Study {results[0].name}", sections, synthetic=synthetic)
 
 
-def timing_table(sized: Sequence[tuple[StudyResult, int]]) -> pd.DataFrame:
-    """Processor seconds of each study's first fused model and of its high-fidelity GP, at the given size."""
+def timing_table(sized: Sequence[tuple[StudyResult, int, int]]) -> pd.DataFrame:
+    """Processor seconds of each study's first fused model and of its HF GP, given a size and the restarts."""
     rows = []
-    for result, size in sized:
+    for result, size, restarts in sized:
         scores = result.along("n_high").query("n_high == @size")
         means = scores.groupby("model", sort=False).mean(numeric_only=True)
         model = next((name for name in means.index if fidelity(name) == "MF"), means.index[0])
@@ -118,6 +118,7 @@ def timing_table(sized: Sequence[tuple[StudyResult, int]]) -> pd.DataFrame:
                 "Model": model,
                 "HF rows": size,
                 "Training (s)": means["train_seconds"][model],
+                "Restarts": restarts,
                 "Test rows": int(means["test_rows"][model]),
                 "Prediction (s)": means["predict_seconds"][model],
                 "HF prediction (s)": means["predict_seconds"].get("gp", float("nan")),

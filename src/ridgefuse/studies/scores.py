@@ -51,6 +51,7 @@ def score(
     seconds = time.process_time() - started
     truth = np.concatenate([test.y for test in tests])
     scores = {
+        "output": tests[0].output,
         "r2": float(r_squared(truth, mean)),
         "rmse": float(np.sqrt(np.mean((truth - mean) ** 2))),
         "coverage95": float(np.mean(np.abs(truth - mean) <= _NORMAL_95 * np.sqrt(variance))),

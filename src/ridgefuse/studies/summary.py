@@ -54,7 +54,8 @@ class StudyResult:
     def predictions_of(self, scores: pd.DataFrame, *, first: bool = False) -> dict[str, Array]:
         """For each model in the rows of one cell: the chosen repeat's predictions, or the `first` one's."""
         rows = scores[scores["repeat"] == 0] if first else scores[scores["chosen"]]
-        return {model: self.predictions[str(row)] for row, model in rows["model"].items()}
+        row_of = dict(zip(rows["model"], rows.index, strict=True))
+        return {model: self.predictions[str(row_of[model])] for model in scores["model"].unique()}
 
 
 def summarise(

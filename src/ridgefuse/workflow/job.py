@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 import time
+from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -63,13 +64,10 @@ class Job:
 
         task, path = self._tasks[key], self._path(key)
         self._import_records(key)
-        try:
+        with suppress(RidgefuseError):
             return read_artifact(path, task["rule"])
-        except RidgefuseError:
-            started = time.perf_counter()
         result = self._call(key)
         write_artifact(path, task["rule"], result, settings=task, seed=task["settings"].get("seed", 0))
-        _log.info("computed %s in %.2f s: %s", path, time.perf_counter() - started, task["function"])
         return result
 
     def _call(self, key: str) -> Any:
@@ -82,7 +80,10 @@ class Job:
             for name, need in task["needs"].items()
         }
         code = {name: resolve_name(function) for name, function in task["code"].items()}
-        return resolve_name(task["function"])(**task["settings"], **results, **code)
+        function, started = resolve_name(task["function"]), time.perf_counter()
+        result = function(**task["settings"], **results, **code)
+        _log.info("%s took %.3f s for %s", task["function"], time.perf_counter() - started, key)
+        return result
 
 
 def run_job(manifest: str, log: str, batch: str | None = None) -> None:

@@ -18,9 +18,7 @@ def publish_study(
     folder: str, settings: Mapping[str, Any], results: Sequence[StudyResult], models: Sequence[Surrogate] = ()
 ) -> None:
     home = Path(folder)
-    scores = pd.concat(
-        [result.scores.assign(output=result.output, synthetic=result.synthetic) for result in results]
-    )
+    scores = pd.concat([result.scores.assign(synthetic=result.synthetic) for result in results])
     # Times differ from run to run, so they stay out of scores.csv.
     write_table(scores.drop(columns=TIMING_COLUMNS), home / "scores.csv")
     write_table(
@@ -42,11 +40,11 @@ def publish_report(
     folder: str,
     title: str,
     figures: Sequence[Mapping[str, Any]],
-    timings: Sequence[tuple[str, int]],
+    timings: Sequence[tuple[str, int, int]],
     results: Sequence[StudyResult],
 ) -> None:
     by_name = {result.name: result for result in results}
-    times = timing_table([(by_name[study], size) for study, size in timings])
+    times = timing_table([(by_name[study], size, restarts) for study, size, restarts in timings])
     if timings:
         write_table(times, Path(folder) / "timings.csv")
     (Path(folder) / "figures").mkdir(parents=True, exist_ok=True)

@@ -25,7 +25,8 @@ def short_errors() -> Iterator[None]:
     try:
         yield
     except RidgefuseError as error:
-        sys.exit(f"Error: {error}")
+        print(f"Error: {error}", file=sys.stderr)  # In mid-run, Snakemake drops the text of an exit.
+        sys.exit(1)
 
 
 def _stop_jobs(number: int, _frame: Any) -> None:

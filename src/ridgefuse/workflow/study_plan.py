@@ -129,6 +129,11 @@ def plan_study(name: str, study: Study, solved: SolvedTables | None = None) -> P
     return Plan(name, Task("figures", "ridgefuse.workflow.publish:publish_study", settings, needs))
 
 
+def _fusion_restarts(plan: Plan) -> int:
+    study = plan.publish.settings["settings"]
+    return study["fusion_restarts"][0] or study["restarts"][0]
+
+
 def plan_report(name: str, report: Report, plans: dict[str, Plan]) -> Plan:
     """A report on the first output of each of its studies."""
     studies = [plans[study].publish for study in report_studies(report)]
@@ -138,7 +143,7 @@ def plan_report(name: str, report: Report, plans: dict[str, Plan]) -> Plan:
         "figures": [
             {"name": key, **figure.model_dump(mode="json")} for key, figure in report.figures.items()
         ],
-        "timings": list(report.timings.items()),
+        "timings": [(study, size, _fusion_restarts(plans[study])) for study, size in report.timings.items()],
     }
     needs = {"results": tuple(next(study.upstream()) for study in studies)}
     return Plan(name, Task("figures", "ridgefuse.workflow.publish:publish_report", settings, needs))
