@@ -69,8 +69,10 @@ def calibrate(
         failed_values,
         real_values,
     )
-    high = None if high_fidelity is None else _table(high_fidelity, "high_fidelity")
-    problem = define_problem(_table(runs, "runs"), _table(measurements, "measurements"), high, request, space)
+    high = None if high_fidelity is None else as_table(high_fidelity, "high_fidelity")
+    problem = define_problem(
+        as_table(runs, "runs"), as_table(measurements, "measurements"), high, request, space
+    )
     return solve(problem, fit_models(problem, fitted, method=method, effort=effort, seed=seed), seed)
 
 
@@ -125,7 +127,7 @@ def _training_frame(models: Mapping[str, Surrogate]) -> pd.DataFrame:
     return pd.DataFrame(inputs | {output: model.training.y for output, model in models.items()})
 
 
-def _table(source: Any, name: str) -> Table:
+def as_table(source: Any, name: str) -> Table:
     if isinstance(source, str | os.PathLike):
         return read_table(Path(source))
     if not isinstance(source, pd.DataFrame | Mapping):

@@ -50,6 +50,18 @@ class Emulator:
     columns: Array
     correction: Correction | None = None
 
+    @property
+    def runs(self) -> int:
+        return len(self.models[0].training.y)
+
+    def mean(self, x: Array) -> Array:
+        """The first of `moments`. Its cost grows with the runs, and theirs with the square of the runs."""
+        mean = np.array([model.mean(x[:, self.columns]) for model in self.models])
+        if self.correction:
+            pairs = zip(self.correction.processes, self.correction.features(x, mean), strict=True)
+            mean += [process.mean(features) for process, features in pairs]
+        return mean
+
     def moments(self, x: Array) -> Array:
         """Mean and variance, stacked as (2, k, n), at the points `x` (n, d)."""
         predictions = [model.predict(x[:, self.columns]) for model in self.models]
@@ -64,7 +76,7 @@ class Emulator:
         own = x[:, self.columns]
         covariance = np.array([model.covariance(own, own) for model in self.models])
         if self.correction:
-            features = self.correction.features(x, replace(self, correction=None).moments(x)[0])
+            features = self.correction.features(x, replace(self, correction=None).mean(x))
             pairs = zip(self.correction.processes, features, strict=True)
             covariance += [process.covariance(each, each) for process, each in pairs]
         diagonal = np.einsum("kii->ki", covariance)

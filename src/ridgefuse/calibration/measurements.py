@@ -6,8 +6,6 @@ import numpy as np
 
 from ridgefuse.records import Array, record
 
-_HELD_OUT_SHARE = 3
-
 
 @record("measurements")
 class Measurements:
@@ -42,9 +40,9 @@ def gather(
     error = np.where(relative > 0, relative * np.abs(level[setting]), error)
     known = ~np.isnan(error).all(axis=0)
     error = np.where(known & ~missing, error, 1.0)
-    # Whole settings are held out where there are several, evenly through their sorted order.
+    # Every second setting is held out or, if there is only one, every second row.
     unit = setting if len(first) > 1 else np.arange(len(x))
-    held_out = unit % _HELD_OUT_SHARE == 1
+    held_out = unit % 2 == 1
     # The scatter of correlated errors pools over complete rows only.
     alone = np.arange(1, len(x) + 1) * (correlated & missing.any(axis=1))
     group = np.unique(

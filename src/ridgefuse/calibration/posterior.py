@@ -19,6 +19,7 @@ _STORED_DRAWS = 4000
 _MOST_TABLE_NODES = 3000
 _FINEST_RESOLUTION = 1e-3
 _PRIOR_REACH = 6.0
+_PRIOR_DRAWS = 400
 
 
 @record("posterior")
@@ -48,11 +49,14 @@ def infer(likelihood: Likelihood, seed: int, reweighting: LogDensity | None = No
     random = np.random.default_rng(seed)
 
     def target(z: Array) -> Callable[[Array], Array]:
-        response = likelihood.response.anchored(parameter_values(likelihood.priors, z))
+        theta = parameter_values(likelihood.priors, z)
+        response = likelihood.response.anchored(theta).smoothed(theta)
         anchored = replace(likelihood, response=response)
         return anchored if reweighting is None else lambda at: anchored(at) + reweighting(at)
 
-    population = explore(target(random.standard_normal((64, likelihood.width))), likelihood.width, random)
+    population = explore(
+        target(random.standard_normal((_PRIOR_DRAWS, likelihood.width))), likelihood.width, random
+    )
     final = target(population)
     chains = sample(final, population, random)
     z = spread_draws(chains.draws.swapaxes(0, 1).reshape(-1, likelihood.width), _STORED_DRAWS)

@@ -14,6 +14,7 @@ _POINTS_AT_ONCE = 150
 _NODES_PER_AXIS = (13, 25, 49, 97, 385)
 _MOST_TABLE_ENTRIES = 10_000_000
 _CHECKED_POINTS = 24
+_FEWEST_SMOOTHED_RUNS = 300
 _TABLE_TOLERANCE = 0.05
 
 
@@ -22,7 +23,7 @@ class Response:
     """`columns` of the `settings` (m, d) take the parameters' values.
 
     The emulator's errors have exact variances, and one `correlation` (k, m, m) for all values.
-    Inside the `box` (2, p), a `table` may stand in for the emulator.
+    A `table` may stand in for the emulator: everywhere, or inside a `box` (2, p).
     """
 
     emulator: Emulator
@@ -43,11 +44,10 @@ class Response:
 
     def __call__(self, theta: Array) -> tuple[Array, Array]:
         """Mean and standard deviation, each (b, k, m), for the parameter values `theta` (b, p)."""
-        if self.table is None or self.box is None:
-            moments = self._exact(theta)
-        else:
-            moments = self.table(theta)
-            if (outside := ((theta < self.box[0]) | (theta > self.box[1])).any(axis=1)).any():
+        moments = (self.table or self._exact)(theta)
+        if self.box is not None:
+            outside = ((theta < self.box[0]) | (theta > self.box[1])).any(axis=1)
+            if outside.any():
                 moments[outside] = self._exact(theta[outside])
         return moments[:, 0], np.sqrt(np.abs(moments[:, 1]))
 
@@ -67,6 +67,34 @@ class Response:
         values, vectors = np.linalg.eigh(np.mean(covariance / std[..., None] / std[..., None, :], axis=0))
         return replace(self, correlation=vectors * np.maximum(values, 0)[:, None] @ vectors.swapaxes(1, 2))
 
+    def smoothed(self, theta: Array) -> "Response":
+        """With exact means, and log variances that are quadratic in each parameter, fitted at `theta`.
+
+        Only an emulator of many runs is smoothed: its variance is small, and costs most of a prediction.
+        """
+        if self.table is not None or self.emulator.runs < _FEWEST_SMOOTHED_RUNS:
+            return self
+        centre, spread = theta.mean(axis=0), theta.std(axis=0)
+
+        def basis(values: Array) -> Array:
+            standard = (values - centre) / spread
+            return np.column_stack([np.ones(len(values)), standard, standard**2])
+
+        variance = self._exact(theta)[:, 1]
+        logs = np.log(variance.reshape(len(theta), -1) + np.finfo(float).tiny)
+        coefficients = np.linalg.lstsq(basis(theta), logs, rcond=None)[0]
+        # The mean of the variances is kept, which the mean of their logarithms falls short of.
+        coefficients[0] += np.log(np.exp(logs - basis(theta) @ coefficients).mean(axis=0))
+        limits = logs.min(axis=0), logs.max(axis=0)
+
+        def moments(values: Array) -> Array:
+            shape = (len(values), *variance.shape[1:])
+            mean = self.emulator.mean(np.concatenate(self.points(values))).reshape(-1, shape[0], shape[2])
+            smooth = np.exp(np.clip(basis(values) @ coefficients, *limits)).reshape(shape)
+            return np.stack([mean.swapaxes(0, 1), smooth], axis=1)
+
+        return replace(self, table=moments)
+
     def tabulated(self, box: Array, resolution: Array, most_nodes: int) -> "Response":
         """With a cubic spline over `box`, if a grid of `most_nodes` is accurate enough.
 
@@ -75,7 +103,7 @@ class Response:
         width = len(self.columns)
         if width == 0:
             constant = self._exact(np.empty((1, 0)))
-            return replace(self, table=lambda theta: constant.repeat(len(theta), axis=0), box=box)
+            return replace(self, table=lambda theta: constant.repeat(len(theta), axis=0))
         most_nodes = min(most_nodes, _MOST_TABLE_ENTRIES // (len(resolution) * len(self.settings)))
         if not (box[0] < box[1]).all() or _NODES_PER_AXIS[0] ** width > most_nodes:
             return self

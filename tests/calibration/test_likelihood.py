@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+from sklearn.gaussian_process.kernels import Matern
+
+from ridgefuse.calibration.error_model import error_model
+from ridgefuse.calibration.likelihood import Likelihood
+from ridgefuse.calibration.measurements import gather
+from ridgefuse.calibration.prediction import forecast
+from ridgefuse.calibration.priors import Normal
+from ridgefuse.calibration.response import Response
+
+
+class Waves:
+    """Two outputs of a setting and a parameter, with errors that are correlated along the setting."""
+
+    def moments(self, x):
+        return np.array([[np.sin(x.sum(axis=1)), x.prod(axis=1)], np.einsum("kii->ki", self.covariance(x))])
+
+    def covariance(self, x):
+        return np.multiply.outer([0.01, 0.04], np.exp(-((x[:, :1] - x[:, 0]) ** 2)))
+
+
+@pytest.mark.parametrize("known", [False, True])
+@pytest.mark.parametrize(
+    "coupling", [{}, {"correlation": np.array([[1, -0.6], [-0.6, 1]])}, {"learns_correlation": True}]
+)
+def test_density_and_prediction_equal_those_of_one_dense_gaussian(known, coupling):
+    random = np.random.default_rng(0)
+    setting = np.repeat([-0.8, -0.1, 0.4, 0.9], [4, 1, 3, 3])
+    values = random.normal(size=(11, 2))
+    values[[0, 1, 4], [1, 1, 0]] = np.nan
+    given = random.choice([0.2, 0.3], (11, 2)) if known else np.full((11, 2), np.nan)
+    data = gather(
+        np.column_stack([setting, setting * np.nan]), values, given, np.zeros(2), correlated=bool(coupling)
+    )
+    model = error_model(data, np.array([3.0, 5.0]), 1, **coupling)
+    settings = np.vstack([data.settings, [0.2, np.nan]])
+    response = Response(Waves(), settings, np.array([1])).anchored(np.zeros((1, 1)))
+    likelihood = Likelihood(response, [Normal(0, 1)], data, settings[None, :, :1], model)
+    z = random.normal(size=(1, likelihood.width))
+
+    errors, x = model.unpack(z), np.column_stack([[*setting, 0.2], np.full(12, z[0, 0])])
+    links = [
+        np.eye(2) if each is None else each[0]
+        for each in (errors.discrepancy_correlation, errors.noise_correlation)
+    ]
+    sizes = np.outer(errors.amplitude[0], errors.amplitude[0])
+    joint = np.kron(links[0] * sizes, Matern(1 / errors.stretch[0, 0], nu=2.5)(x[:, :1]))
+    joint += np.kron(np.diag([1, 4]), Waves().covariance(x)[0])
+    noise = np.vstack([np.nan_to_num(given, nan=1) * errors.noise[0], [0, 0]]).T.ravel()
+    joint += np.outer(noise, noise) * np.kron(links[1], np.eye(12))
+    y, mean = np.vstack([values, [np.nan] * 2]).T.ravel(), Waves().moments(x)[0].ravel()
+    seen, new = ~np.isnan(y), [11, 23]
+    assert likelihood(z)[0] == pytest.approx(
+        multivariate_normal(mean[seen], joint[seen][:, seen]).logpdf(y[seen])
+    )
+
+    gain = np.linalg.solve(joint[seen][:, seen], joint[seen][:, new]).T
+    found = forecast(likelihood, z, np.array([4])).reality[..., 0]
+    assert found[0] == pytest.approx(mean[new] + gain @ (y - mean)[seen])
+    assert found[1] == pytest.approx(np.diag(joint[new][:, new] - gain @ joint[seen][:, new]))
+
+    seen &= ~np.tile([*data.held_out, True], 2)
+    training = multivariate_normal(mean[seen], joint[seen][:, seen]).logpdf(y[seen])
+    assert replace(likelihood, data=data.for_training())(z)[0] == pytest.approx(training)
+
+
+def test_a_table_stands_in_only_where_and_when_it_is_accurate():
+    exact, box = Response(Waves(), np.zeros((1, 2)), np.array([0, 1])), np.array([[-1.0, -2], [1, 2]])
+    theta = np.random.default_rng(1).uniform(-6, 6, (200, 2))
+    tabulated = exact.tabulated(box, np.zeros(2), 3000)
+    assert tabulated.table is not None
+    assert np.array(tabulated(theta)) == pytest.approx(np.array(exact(theta)), abs=1e-3)
+    assert exact.tabulated(500 * box, np.zeros(2), 3000).table is None
+
+
+def test_smoothing_keeps_the_means_and_a_log_quadratic_variance():
+    class Large:
+        runs = 1000
+
+        def mean(self, x):
+            return np.array([np.sin(x.sum(axis=1)), x.prod(axis=1)])
+
+        def moments(self, x):
+            return np.array([self.mean(x), np.exp([x[:, 0] + x[:, 1] ** 2, x[:, 2] - x[:, 1]])])
+
+    exact = Response(Large(), np.arange(9.0).reshape(3, 3), np.array([1, 2]))
+    theta = np.random.default_rng(0).normal(size=(50, 2))
+    smoothed = exact.smoothed(theta)
+    assert smoothed.table is not None
+    assert np.array(smoothed(theta[:4])) == pytest.approx(np.array(exact(theta[:4])))
