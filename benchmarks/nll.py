@@ -41,7 +41,7 @@ def athena_loss(network: LevelSetMap, x: Array, gradients: Array) -> float:
     jacobian = network.inverse_jacobian(x)
     jacobian /= np.linalg.norm(jacobian, axis=1, keepdims=True)
     along = np.einsum("ijk,ij->ik", jacobian, gradients)[:, 1:]
-    return float(np.sqrt(np.sum(along**2) / len(x)) + abs(np.prod(np.linalg.det(jacobian) - 1)))
+    return float(np.sqrt(np.sum(along**2) / len(x)) + abs(np.prod(np.abs(np.linalg.det(jacobian)) - 1)))
 
 
 def surface_error(network: LevelSetMap, name: str, x: Array, y: Array) -> float:

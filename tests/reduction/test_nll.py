@@ -7,7 +7,7 @@ import pytest
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.reduction.active import active_subspace
 from ridgefuse.reduction.nll import MOST_INPUTS, learn_level_sets
-from ridgefuse.reduction.revnet import LevelSetMap
+from ridgefuse.reduction.revnet import LevelSetMap, padded_halves, shear_steps
 from ridgefuse.reduction.settings import NllSettings
 from ridgefuse.storage.artifact import write_artifact
 
@@ -45,6 +45,18 @@ def test_the_jacobian_matches_the_complex_step_and_keeps_volumes(inputs):
     columns = [network.inverse(network.forward(x) + step).imag / 1e-30 for step in 1e-30j * np.eye(inputs)]
     np.testing.assert_allclose(network.inverse_jacobian(x), np.stack(columns, axis=2), atol=1e-10)
     np.testing.assert_allclose(np.abs(np.linalg.det(network.inverse_jacobian(x))), 1, atol=1e-9)
+
+
+@pytest.mark.parametrize("inputs", [3, 4])
+def test_the_backward_pass_matches_finite_differences(inputs):
+    torch = pytest.importorskip("torch")
+    from ridgefuse.reduction.nll_backward import jacobian_columns
+
+    parameters = torch.tensor(np.random.default_rng(0).normal(size=(4, 5, 3)), requires_grad=True)
+    steps = torch.tensor(shear_steps(4, inputs, 0.25))
+    halves = [torch.tensor(half) for half in padded_halves(points(2, inputs))]
+    identity = [torch.tensor(half.T).expand(2, -1, -1) for half in padded_halves(np.eye(inputs))]
+    assert torch.autograd.gradcheck(lambda each: jacobian_columns(each, steps, halves, identity), parameters)
 
 
 @pytest.mark.parametrize(("rows", "inputs"), [(60, 2), (60, 5), (300, 4)])

@@ -13,14 +13,7 @@ import numpy as np
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.records import Array
 from ridgefuse.reduction.active import complete_gradient_rows
-from ridgefuse.reduction.revnet import (
-    LevelSetMap,
-    ShearOperations,
-    apply_shears,
-    carry_covectors,
-    padded_halves,
-    shear_steps,
-)
+from ridgefuse.reduction.revnet import LevelSetMap, padded_halves, shear_steps
 from ridgefuse.reduction.settings import NllSettings
 
 Loss: TypeAlias = Callable[[Any, bool], Any]
@@ -139,22 +132,19 @@ def _loss_function(torch: Any, x: Array, gradients: Array, shears: int) -> Loss:
     The leak cannot tell whether the first coordinate rises or falls with the output, so from a random start
     the map may fold. The `guided` loss of the first epochs asks instead that it rise just as the output does.
     """
+    from ridgefuse.reduction.nll_backward import jacobian_columns
 
     def tensor(array: Array) -> Any:
         return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32)
 
     rows, inputs = x.shape
-    ops = ShearOperations(torch.tanh, torch.addmm, torch.baddbmm, torch.stack)
     steps, slopes = tensor(shear_steps(shears, inputs, _STEP)), tensor(gradients[:, None, :])
     first_axis = tensor(np.eye(inputs)[0])
     u, v = map(tensor, padded_halves(x))
     upper, lower = (tensor(half.T).expand(rows, -1, -1) for half in padded_halves(np.eye(inputs)))
 
     def loss(parameters: Any, guided: bool) -> Any:
-        weights, biases = parameters[:, :, :-1], parameters[:, :, -1]
-        outward = weights * steps
-        hidden = apply_shears(u, v, zip(weights.mT, biases, outward, strict=True), ops)[2]
-        columns = torch.cat(carry_covectors(upper, lower, hidden, weights, outward, ops), 1)[:, :inputs]
+        columns = jacobian_columns(parameters, steps, (u, v), (upper, lower))[:, :inputs]
         lengths = columns.norm(dim=2)
         along = (columns * slopes).sum(2)
         leak = (along - first_axis if guided else (along / lengths)[:, 1:]).norm() / rows**0.5

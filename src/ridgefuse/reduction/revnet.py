@@ -5,20 +5,17 @@ alternating sign. For an odd number of coordinates the second half ends in a zer
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ridgefuse.records import Array, record
 
+Operation: TypeAlias = Callable[..., Any]
 
-class ShearOperations(NamedTuple):
-    """What differs between NumPy and torch. Both products map (c, a, b) to c + a @ b."""
 
-    tanh: Callable[..., Any] = np.tanh
-    add_product: Callable[..., Any] = lambda c, a, b: c + a @ b
-    add_batch_product: Callable[..., Any] = add_product
-    stack: Callable[..., Any] = np.stack
+def _add_product(c: Array, a: Array, b: Array) -> Array:
+    return c + a @ b
 
 
 def shear_steps(shears: int, coordinates: int, step: float) -> Array:
@@ -35,28 +32,32 @@ def padded_halves(x: Array) -> list[Array]:
     return np.split(np.concatenate([x, padding], axis=-1), 2, axis=-1)
 
 
-def apply_shears(u: Any, v: Any, shears: Iterable[Any], ops: ShearOperations) -> tuple[Any, Any, list[Any]]:
-    """Both halves after an even number of shears (Kᵀ, b, ±h·K), and each shear's hidden values."""
-    hidden = []
+def apply_shears(
+    u: Any, v: Any, shears: Iterable[Any], add_product: Operation = _add_product, tanh: Operation = np.tanh
+) -> tuple[list[Any], list[Any]]:
+    """The halves u, v, u', v', ... under the shears (Kᵀ, b, ±h·K), and each shear's hidden values."""
+    halves, hidden = [u, v], []
     for inward, bias, outward in shears:
-        hidden.append(ops.tanh(ops.add_product(bias, v, inward)))
-        u, v = v, ops.add_product(u, hidden[-1], outward)
-    return u, v, hidden
+        hidden.append(tanh(add_product(bias, halves[-1], inward)))
+        halves.append(add_product(halves[-2], hidden[-1], outward))
+    return halves, hidden
+
+
+def inverse_blocks(hidden: Any, weights: Any, outward: Any) -> Any:
+    """−Hᵀ (shears, n, half, half). A shear's Jacobian [[I, H], [0, I]] has the inverse [[I, −H], [0, I]]."""
+    shears, width, half = outward.shape
+    outer_products = (weights[:, :, :, None] * outward[:, :, None, :]).reshape(shears, width, -1)
+    return ((hidden * hidden - 1) @ outer_products).reshape(shears, -1, half, half)
 
 
 def carry_covectors(
-    u: Any, v: Any, hidden: list[Any], inward: Any, outward: Any, ops: ShearOperations
-) -> tuple[Any, Any]:
-    """Multiply the columns with halves `u` and `v` (n, half, k) by the inverse map's transposed Jacobian.
-
-    A shear's Jacobian is [[I, H], [0, I]], so its inverse transpose is [[I, 0], [−Hᵀ, I]].
-    """
-    shears, width, half = outward.shape
-    outer_products = (inward[:, :, :, None] * outward[:, :, None, :]).reshape(shears, width, -1)
-    negated_blocks = (ops.stack(hidden) ** 2 - 1) @ outer_products
-    for block in negated_blocks.reshape(shears, -1, half, half):
-        u, v = ops.add_batch_product(v, block, u), u
-    return u, v
+    u: Any, v: Any, blocks: Iterable[Any], add_product: Operation = _add_product
+) -> list[Any]:
+    """The halves v, u, v', u', ... (n, half, k) of k columns under each inverse transposed Jacobian."""
+    halves = [v, u]
+    for block in blocks:
+        halves.append(add_product(halves[-2], block, halves[-1]))
+    return halves
 
 
 @record("level-set-map")
@@ -76,27 +77,27 @@ class LevelSetMap:
 
     def forward(self, x: Array) -> Array:
         """All the new coordinates of the points `x` (n, d)."""
-        u, v, _ = self._run(x)
-        return np.hstack([u, v])[:, : self.frame.shape[1]]
+        return np.hstack(self._run(x)[0][-2:])[:, : self.frame.shape[1]]
 
     def inverse(self, z: Array) -> Array:
         """The points whose new coordinates are `z`."""
         u, v = padded_halves(z)
         undone = zip(self.weights.swapaxes(1, 2)[::-1], self.biases[::-1], -self._outward[::-1], strict=True)
-        v, u, _ = apply_shears(v, u, undone, ShearOperations())
+        v, u = apply_shears(v, u, undone)[0][-2:]
         return np.hstack([u, v])[:, : z.shape[1]] @ self.frame.T
 
     def inverse_jacobian(self, x: Array) -> Array:
         """The derivatives (n, d, d) of `inverse` at `forward(x)`: entry [i, j, k] is ∂x_j/∂z_k."""
         u, v = (half.T for half in padded_halves(self.frame))
-        u, v = carry_covectors(u, v, self._run(x)[2], self.weights, self._outward, ShearOperations())
+        blocks = inverse_blocks(np.array(self._run(x)[1]), self.weights, self._outward)
+        v, u = carry_covectors(u, v, blocks)[-2:]
         return np.concatenate([u, v], axis=1)[:, : self.frame.shape[1]].swapaxes(1, 2)
 
     @property
     def _outward(self) -> Array:
         return self.weights * shear_steps(len(self.weights), self.frame.shape[1], self.step)
 
-    def _run(self, x: Array) -> tuple[Array, Array, list[Array]]:
+    def _run(self, x: Array) -> tuple[list[Array], list[Array]]:
         u, v = padded_halves(x @ self.frame)
         shears = zip(self.weights.swapaxes(1, 2), self.biases, self._outward, strict=True)
-        return apply_shears(u, v, shears, ShearOperations())
+        return apply_shears(u, v, shears)
