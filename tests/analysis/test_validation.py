@@ -66,3 +66,10 @@ def test_the_verdict_follows_the_evidence():
     swapped = type(validation)(validation.rows, worse, {LINEAR: validation.held_out}, ())
     headlines = [finding.headline for finding in verdict(model, swapped)]
     assert headlines[1:3] == ["The intervals are too narrow.", "Worse than a linear model."]
+
+
+def test_folds_see_a_bounded_number_of_cheap_runs_and_the_verdict_says_so():
+    model = ridgefuse.fit(*noisy_plane(20), low_fidelity=[noisy_plane(3000, seed=1)], method="linear")
+    validation = cross_validate(model)
+    assert [len(fold.training.low_fidelity[0][1]) for fold in validation.fold_models] == [2000] * 6
+    assert "The stated error may be too high." in [each.headline for each in verdict(model, validation)]

@@ -1,7 +1,7 @@
 """What drives a model's output, when the inputs vary independently and uniformly over their ranges."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -17,6 +17,7 @@ _EVALUATIONS_A_REPLICATE = 6000
 _FEWEST_BASE_POINTS = 128
 _CURVE_POINTS, _BACKGROUND_POINTS = 25, 32
 _MOST_GRADIENT_ROWS = 200
+_WIDEST_MARGIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +47,33 @@ def sobol_indices(model: Surrogate, refits: Sequence[Surrogate] = (), seed: int 
     The ranges hold the sampling error and, by the jackknife over `refits` on parts of the runs
     (a validation's `fold_models`), the error that comes from having few runs.
     """
-    dimension = len(model.inputs.names)
+    space, dimension = _sampled_box(model), len(model.inputs.names)
     count = max(_FEWEST_BASE_POINTS, 2 ** int(np.log2(_EVALUATIONS_A_REPLICATE / (dimension + 2))))
     designs = [sample_cube("sobol", count, 2 * dimension, seed + k) for k in range(_REPLICATES)]
-    replicates = np.array([_estimate(model, model.inputs, design) for design in designs])
+    replicates = np.array([_estimate(model, space, design) for design in designs])
     variance = replicates.var(axis=0, ddof=1) / _REPLICATES
     for refit in refits:
         kept, rows = len(refit.training.y), len(model.training.y)
         # On the same points, so that sampling error cancels.
-        change = _estimate(refit, model.inputs, designs[0]) - replicates[0]
+        change = _estimate(refit, space, designs[0]) - replicates[0]
         variance += kept / max(rows - kept, 1) * change**2 / len(refits)
     first, total = np.clip(replicates.mean(axis=0), 0, 1)
     centres = np.array([np.minimum(first, total), total])
     half_width = stats.t.ppf(0.975, _REPLICATES - 1) * np.sqrt(variance)
     ranges = np.clip(np.stack([centres - half_width, centres + half_width], axis=-1), 0, 1)
     return SobolIndices(model.inputs.names, centres[0], centres[1], ranges[0], ranges[1])
+
+
+def _sampled_box(model: Surrogate) -> InputSpace:
+    """The box that the runs were drawn from. n uniform draws fall short of each end by about span / (n − 1).
+
+    Indices of an output that is steep at the edges would otherwise come out too low.
+    """
+    space = model.inputs
+    x = np.vstack([model.training.x, *(level for level, _ in model.training.low_fidelity)])
+    has_levels = (np.sum(x == space.lower, axis=0) > 1) & (np.sum(x == space.upper, axis=0) > 1)
+    margin = ~has_levels * (space.upper - space.lower) * min(1 / (len(x) - 1), _WIDEST_MARGIN)
+    return replace(space, lower=space.lower - margin, upper=space.upper + margin)
 
 
 def _estimate(model: Surrogate, space: InputSpace, design: Array) -> Array:

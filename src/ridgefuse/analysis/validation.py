@@ -20,6 +20,8 @@ WITHOUT_EXTRAS = "the same method without that help"
 _FOLD_PLANS = ((60, 10, 10), (150, 8, 8), (400, 6, 6), (1000, 6, 4), (np.inf, 6, 2))
 _MOST_ROWS_FOR_PLAIN_PROCESS = 200
 _FEWEST_POINTS = 4
+# Every fold fits the cheap levels again, which for larger ones would take many minutes.
+MOST_CHEAP_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,7 @@ def _folds(model: Surrogate) -> list[Array]:
             f"Give at least {_FEWEST_POINTS}, so that its error can be estimated."
         )
     count, run = next((count, run) for most, count, run in _FOLD_PLANS if len(data.y) <= most)
-    if len(points) > 60 and sum(len(y) for _, y in data.low_fidelity) > 1000:
+    if sum(len(y) for _, y in data.low_fidelity) > 1000:
         count, run = 6, min(run, 6)
     fold_of_point = np.random.default_rng(model.options.seed).permutation(len(points)) % count
     return [np.flatnonzero(fold_of_point[point_of_row.ravel()] == k) for k in range(min(run, len(points)))]
@@ -131,5 +133,7 @@ def _without_cheap_runs_at(points: Array, model: Surrogate) -> Surrogate:
         keep = np.ones(len(y), dtype=bool)
         for point in points:
             keep &= ~(np.abs((x - point) * model.inputs.stretch) < 1e-4).all(axis=1)
-        levels.append((x[keep], y[keep]) if keep.sum() >= 2 else (x, y))
+        rows = np.flatnonzero(keep) if keep.sum() >= 2 else np.arange(len(y))
+        rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_CHEAP_ROWS])
+        levels.append((x[rows], y[rows]))
     return replace(model, training=replace(model.training, low_fidelity=tuple(levels)))

@@ -3,7 +3,7 @@
 from scipy.special import bdtr
 
 from ridgefuse.analysis.suspects import suspect_runs
-from ridgefuse.analysis.validation import LINEAR, WITHOUT_EXTRAS, HeldOut, Validation
+from ridgefuse.analysis.validation import LINEAR, MOST_CHEAP_ROWS, WITHOUT_EXTRAS, HeldOut, Validation
 from ridgefuse.report.page import Finding
 from ridgefuse.surrogate.model import Surrogate
 
@@ -19,6 +19,11 @@ def verdict(model: Surrogate, validation: Validation, unit: str = "") -> list[Fi
     findings += [_comparison(model, held_out, name, other) for name, other in validation.baselines.items()]
     if model.method == "auto" and WITHOUT_EXTRAS not in validation.baselines:
         findings.append(_reduction(model))
+    if any(len(y) > MOST_CHEAP_ROWS for _, y in model.training.low_fidelity):
+        detail = (
+            f"The refits behind it saw {MOST_CHEAP_ROWS:,} runs of each cheap table. The model saw them all."
+        )
+        findings.append(Finding("The stated error may be too high.", detail))
     if count := len(suspect_runs(held_out)):
         headline = f"{count} run{'s disagree' if count > 1 else ' disagrees'} with the others."
         findings.append(Finding(headline, "See the report's suspect rows.", "warning"))
