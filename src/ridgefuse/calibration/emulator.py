@@ -11,9 +11,8 @@ from ridgefuse.surrogate.model import Surrogate
 
 
 def some_inputs(space: InputSpace, columns: Array) -> InputSpace:
-    names, categories = (
-        tuple(each[column] for column in columns) for each in (space.names, space.categories)
-    )
+    names = tuple(space.names[column] for column in columns)
+    categories = tuple(space.categories[column] for column in columns)
     return InputSpace(names, space.lower[columns], space.upper[columns], categories)
 
 

@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from ridgefuse.calibration.sampler import Chains, LogDensity, effective_size, log_prior
-from ridgefuse.records import record
+from ridgefuse.records import Array, record
 
 _PROPOSAL_DRAWS = 3000
 
@@ -26,7 +26,7 @@ def log_evidence(log_likelihood: LogDensity, chains: Chains, random: np.random.G
     """The error follows Frühwirth-Schnatter (2004), with the chains' autocorrelation."""
     mixture, (steps, count, width) = chains.mixture, chains.latest.shape
     proposed = mixture.sample(_PROPOSAL_DRAWS, random)
-    at_proposed = log_likelihood(proposed) + log_prior(proposed) - mixture.log_density(proposed)
+    at_proposed: Array = log_likelihood(proposed) + log_prior(proposed) - mixture.log_density(proposed)
     at_proposed = np.append(at_proposed, np.full(_PROPOSAL_DRAWS - len(proposed), -np.inf))
     at_draws = chains.latest_density - mixture.log_density(chains.latest.reshape(-1, width)).reshape(
         steps, count

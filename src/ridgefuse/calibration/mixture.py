@@ -8,7 +8,7 @@ from scipy.special import gammaln, ndtr, ndtri
 from ridgefuse.records import Array, record
 
 _COMPONENT_COUNTS = (2, 4, 8, 16, 32)
-_EM_STEPS = 15
+_EM_STEPS = 12
 _RIDGE = 1e-9
 # Beyond this many standard deviations, a quantile has too few digits left.
 _FARTHEST_FLAT = 5.5

@@ -15,7 +15,7 @@ from ridgefuse.tables.table import Table
 def known_errors(noise: Noise, measured: Table, outputs: Sequence[str]) -> tuple[Array, Array]:
     """Standard deviations (n, k), NaN where they are unknown or relative, and the relative errors (k,)."""
     columns = measured.columns(outputs)
-    by_column = dict.fromkeys(columns, noise)
+    by_column: Mapping[str, Noise] = dict.fromkeys(columns, noise)
     if isinstance(noise, Mapping):
         by_column = dict(zip(measured.columns(list(noise)), noise.values(), strict=True))
     if strangers := set(by_column) - set(columns):

@@ -75,7 +75,9 @@ def panel_runs(low_count: int, high_count: int, seed: int) -> tuple[pd.DataFrame
 
     low, high = design(low_count, 2 * seed), design(high_count, 2 * seed + 1)
     low[list(GAUGES)] = linear_strain(*low.to_numpy().T)
-    high[list(GAUGES)] = nonlinear_strain(*high.to_numpy().T, records=64, seed=seed)
+    high[list(GAUGES)] = nonlinear_strain(
+        high.level.to_numpy(), high.damping.to_numpy(), records=64, seed=seed
+    )
     return low, high
 
 

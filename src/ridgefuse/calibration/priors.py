@@ -65,7 +65,7 @@ class LogNormal:
 
 
 Prior: TypeAlias = Uniform | Normal | LogNormal
-_FAMILIES = {"uniform": Uniform, "normal": Normal, "lognormal": LogNormal}
+_FAMILIES: dict[str, type[Prior]] = {"uniform": Uniform, "normal": Normal, "lognormal": LogNormal}
 
 
 def parse_prior(text: str) -> Prior:

@@ -107,11 +107,11 @@ class Response:
         most_nodes = min(most_nodes, _MOST_TABLE_ENTRIES // (len(resolution) * len(self.settings)))
         if not (box[0] < box[1]).all() or _NODES_PER_AXIS[0] ** width > most_nodes:
             return self
-        checked = np.random.default_rng(0).uniform(*box, (_CHECKED_POINTS, width))
+        checked = np.random.default_rng(0).uniform(box[0], box[1], (_CHECKED_POINTS, width))
         mean, std = self(checked)
         tolerated = _TABLE_TOLERANCE * np.hypot(std, resolution[:, None])
         for count in (count for count in _NODES_PER_AXIS if count**width <= most_nodes):
-            candidate = replace(self, table=self._spline(np.linspace(*box, count).T), box=box)
+            candidate = replace(self, table=self._spline(np.linspace(box[0], box[1], count).T), box=box)
             errors = (np.array(candidate(checked)) - [mean, std]) / tolerated
             if np.mean(errors**2, axis=(1, 3)).max() < 1:
                 return candidate

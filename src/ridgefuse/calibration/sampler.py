@@ -171,10 +171,10 @@ def sample(log_likelihood: LogDensity, population: Array, random: np.random.Gene
                 f"{bulk.min():.0f} effective draws), so there is no result. Narrow the priors, "
                 "give the measurement error, or calibrate fewer parameters."
             )
-        pool = np.concatenate(
-            [population, draws.reshape(-1, width)[:: 1 + draws[..., 0].size // _MOST_FITTED]]
-        )
-        worth = min(count / 2 + np.nan_to_num(np.median(bulk)), len(pool))
+        worth = min(np.nan_to_num(np.median(bulk)), _MOST_FITTED)
+        thinning = 1 + int(draws[..., 0].size // min(2 * worth + 1, _MOST_FITTED))
+        pool = np.concatenate([population, draws[::thinning].reshape(-1, width)])
+        worth = min(count / 2 + worth, len(pool))
         proposal.mixture = fit_mixture(pool, np.ones(len(pool)), worth, random)
         state = emcee.State(latest[-1], log_prob=density[-1])
         steps = max(_FIRST_STEPS, int(_GROWTH * len(history)))
