@@ -59,7 +59,7 @@ def test_an_input_can_be_fixed_away_from_all_runs(model):
 
 def test_a_limit_moves_the_optimum_onto_it(model, load_model):
     batch = suggest([model, load_model], 3, goal="minimise", output="loss", limits={"load": (None, -0.5)})
-    np.testing.assert_allclose(batch.x[0], [-0.1, -0.4], atol=0.05)
+    np.testing.assert_allclose(batch.x[0], [-0.1, -0.4], atol=0.03)
     assert (batch.x.sum(axis=1) < -0.49).all()
     assert (batch.feasibility >= 0.5).all()
 

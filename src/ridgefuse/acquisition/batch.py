@@ -154,5 +154,5 @@ def suggest(
         fidelity = np.full(n, len(first.training.low_fidelity))
         if level_costs is not None:
             needs_top = sure_improvements(first, sign, rules, x) if sign else np.zeros(n, dtype=bool)
-            fidelity = choose_fidelities(targets, x, level_costs, needs_top, seed)
+            fidelity = choose_fidelities(targets, x, level_costs, needs_top)
         return Suggestion(_frame(inputs, x, region.whole), x, fidelity, np.exp(rules.log_feasible(x)))

@@ -59,15 +59,19 @@ class Belief:
 
 @dataclass(frozen=True)
 class Limit:
-    """The range in which an output must lie. An open end is infinite."""
+    """The range in which an output must lie. An open end is infinite.
+
+    `blur` is added to the standard deviation, in ranges of the training outputs.
+    """
 
     model: Surrogate
     lower: float
     upper: float
+    blur: float = 1e-10
 
     def log_probability(self, x: Array) -> Array:
         prediction = self.model.predict(x, noise=False)
-        spread = prediction.std + least_spread(self.model)
+        spread = prediction.std + self.blur * _output_range(self.model)
         above, below = (prediction.mean - self.lower) / spread, (self.upper - prediction.mean) / spread
         near, far = log_ndtr(np.minimum(above, below)), log_ndtr(-np.maximum(above, below))
         return near + np.log1p(-np.exp(np.minimum(far - near, -1e-12)))

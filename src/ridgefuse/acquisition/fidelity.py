@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.stats import pearsonr
+from scipy.stats import linregress
 
 from ridgefuse.acquisition.belief import Belief, least_spread
 from ridgefuse.errors import RidgefuseError
-from ridgefuse.fusion.cokriging import fit_cokriging
-from ridgefuse.fusion.nargp import with_level_below
-from ridgefuse.gp.settings import GpSettings
 from ridgefuse.records import Array
+from ridgefuse.surrogate.data import TrainingData
+from ridgefuse.surrogate.fitting import fit_surrogate
 from ridgefuse.surrogate.model import Surrogate
 
 _MOST_ROWS = 300
@@ -33,39 +32,38 @@ def checked_costs(models: Sequence[Surrogate], costs: Sequence[float]) -> Array:
     return values
 
 
-def _nearest_rows(x: Array, y: Array, batch: Array) -> tuple[Array, Array]:
-    """The runs that bear most on the `batch`, few enough to fit at once."""
-    rows = np.argsort(KDTree(batch).query(x)[0])[:_MOST_ROWS]
-    return x[rows], y[rows]
+def _cheap_model(model: Surrogate, level: int, batch: Array) -> Surrogate:
+    """A model of one cheap level alone, from the runs that bear most on the `batch`."""
+    (x, y), inputs = model.training.low_fidelity[level], model.inputs
+    absent = np.isnan(x[0])
+    x = np.where(absent, inputs.lower, x)
+    inputs = replace(inputs, upper=np.where(absent, inputs.lower, inputs.upper))
+    rows = np.argsort(KDTree(inputs.scaled(batch)).query(inputs.scaled(x))[0])[:_MOST_ROWS]
+    options = replace(model.options, method="auto", engine="native", effort="quick")
+    return fit_surrogate(inputs, model.output, TrainingData(x[rows], y[rows]), options)
 
 
-def _related(cheap: Array, top: Array) -> bool:
-    """Whether the levels correlate beyond chance. On few rows co-kriging finds a link even to noise."""
-    return bool(np.ptp(cheap) and np.ptp(top) and pearsonr(cheap - cheap[0], top - top[0]).pvalue < 0.01)
+def _variance_gain(cheap: Array, top: Array) -> float:
+    """How much of the cheap level's variance reaches the top: none, unless they correlate beyond chance."""
+    if len(top) < 3 or not (np.ptp(cheap) and np.ptp(top)):
+        return 0.0
+    line = linregress(cheap, top)
+    return float((line.slope * line.rvalue) ** 2 * (line.pvalue < 0.01))
+
+
+def _variance_and_noise(model: Surrogate, x: Array) -> tuple[Array, Array]:
+    variance = model.predict(x, noise=False).std ** 2
+    return variance + least_spread(model) ** 2, np.maximum(model.predict(x).std ** 2 - variance, 0)
 
 
 class _Link:
-    """The part of the top level's uncertainty at the `batch` that is one cheap level's, by co-kriging."""
+    """The share of the top level's variance at each point of the `batch` that comes from one cheap level."""
 
-    def __init__(self, model: Surrogate, level: int, batch: Array, seed: int) -> None:
-        data, scaled = model.training, model.inputs.scaled
-        cheap_x, cheap_y = scaled(data.low_fidelity[level][0]), data.low_fidelity[level][1]
-        # Random values of an input that the level lacks teach the cheap process to ignore it.
-        cheap_x = np.where(
-            np.isnan(cheap_x), np.random.default_rng(seed).uniform(-1, 1, cheap_x.shape), cheap_x
-        )
-        points = scaled(batch)
-        levels = [_nearest_rows(x, y, points) for x, y in [(cheap_x, cheap_y), (scaled(data.x), data.y)]]
-        fused = fit_cokriging(levels, GpSettings(restarts=3), seed)
-        cheap, top = fused.levels
-        total = fused.predict(points, noise=False)[1]
-        discrepancy = top.predict(with_level_below(points, cheap.mean(points), cheap), noise=False)[1]
-        # With few top runs co-kriging may find no discrepancy at all. The model's own error bar guards that.
-        uncertainty = np.maximum(total, model.predict(batch, noise=False).std ** 2) + least_spread(model) ** 2
-        self.share = (total - discrepancy) / uncertainty * _related(cheap.mean(scaled(data.x)), data.y)
-        self.cheap, self.batch = replace(model, core=cheap), batch
-        self.variance = cheap.predict(points, noise=False)[1] + least_spread(model) ** 2
-        self.noise = cheap.predict(points)[1] - cheap.predict(points, noise=False)[1]
+    def __init__(self, model: Surrogate, level: int, batch: Array) -> None:
+        self.cheap, self.batch = _cheap_model(model, level, batch), batch
+        self.variance, self.noise = _variance_and_noise(self.cheap, batch)
+        gain = _variance_gain(self.cheap.mean(model.training.x), model.training.y)
+        self.share = np.minimum(gain * self.variance / _variance_and_noise(model, batch)[0], 1)
 
     def explained(self, row: int, earlier: Array) -> float:
         """The share of the uncertainty at a `row` that a cheap run removes, after the `earlier` ones."""
@@ -74,17 +72,13 @@ class _Link:
         return float(self.share[row] * left * variance / (variance + self.noise[row]))
 
 
-def choose_fidelities(
-    models: Sequence[Surrogate], batch: Array, costs: Array, needs_top: Array, seed: int
-) -> Array:
+def choose_fidelities(models: Sequence[Surrogate], batch: Array, costs: Array, needs_top: Array) -> Array:
     """The index into `costs` for each point. Rows in `needs_top` get the top level whatever it costs."""
     top = len(costs) - 1
-    links = [[_Link(model, level, batch, seed) for model in models] for level in range(top)]
+    links = [[_Link(model, level, batch) for model in models] for level in range(top)]
     # A noisy top run does not remove all uncertainty either, and no cheap run is worth more than it.
-    at_top = np.mean(
-        [(m.predict(batch, noise=False).std / (m.predict(batch).std + least_spread(m))) ** 2 for m in models],
-        axis=0,
-    )
+    variance, noise = np.swapaxes([_variance_and_noise(model, batch) for model in models], 0, 1)
+    at_top = np.mean(variance / (variance + noise), axis=0)
     chosen = np.full(len(batch), top)
     for row in np.flatnonzero(~needs_top):
         explained = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -19,12 +20,14 @@ _LEADERS = 4
 _STARTS = 6
 _CLIMB_ITERATIONS = 40
 _DIFFERENCE_STEP = 2e-5
+# A well-known limit is a wall at which a climb stalls. Blurred at first, it lets the climb slide along it.
+_BLURS = (2e-2, 2e-3, 1e-4)
 # Where a climb ends in a place that is ruled out, a point on the way there may serve.
 _WAYPOINTS = np.array([1, 0.99, 0.95, 0.85, 0.7, 0.5, 0.25])
 
 
 def _climb(score: Callable[[Array], Array], region: Region, starts: Array) -> Array:
-    """Points on the way from each start to a local maximum of `score`. All starts share each model call."""
+    """Points on the way from each start to a local maximum of `score`, the ends first."""
     free = region.continuous
     if not len(free):
         return starts
@@ -75,10 +78,11 @@ def _next_point(belief: Belief, sign: int, rules: Rules, rng: np.random.Generato
     if best == -np.inf:  # No run is eligible yet, so any eligible point is an improvement.
         best = np.min(sign * model.mean(candidates))
 
-    rough = replace(rules, limits=[replace(limit, model=thinned(limit.model)) for limit in rules.limits])
+    limits = [replace(limit, model=thinned(limit.model)) for limit in rules.limits]
 
-    def score(x: Array) -> Array:
-        return log_expected_gain(belief, x, sign, best) + rough.log_feasible(x)
+    def score(x: Array, blur: float = _BLURS[-1]) -> Array:
+        feasible = sum(replace(limit, blur=blur).log_probability(x) for limit in limits)
+        return log_expected_gain(belief, x, sign, best) + feasible
 
     def ranking(x: Array) -> Array:
         return ranked(score(x), rules.clear(x, belief.expected), rules.tier(x))
@@ -87,7 +91,10 @@ def _next_point(belief: Belief, sign: int, rules: Rules, rng: np.random.Generato
     order = ranking(candidates)
     is_spread = order < _SPREAD_CANDIDATES
     starts = candidates[np.concatenate([order[is_spread][: _STARTS // 2], order[~is_spread][: _STARTS // 2]])]
-    finalists = np.vstack([starts, _climb(score, region, starts)])
+    paths = [starts]
+    for blur in _BLURS if limits else _BLURS[-1:]:
+        paths.append(_climb(partial(score, blur=blur), region, paths[-1][: len(starts)]))
+    finalists = np.vstack(paths)
     return finalists[ranking(finalists)[0]]
 
 
