@@ -10,8 +10,14 @@ if TYPE_CHECKING:
     from ridgefuse.analysis.sensitivity import main_effects as main_effects
     from ridgefuse.analysis.sensitivity import sobol_indices as sobol_indices
     from ridgefuse.analysis.validation import cross_validate as cross_validate
+    from ridgefuse.calibration.api import calibrate as calibrate
+    from ridgefuse.calibration.priors import LogNormal as LogNormal
+    from ridgefuse.calibration.priors import Normal as Normal
+    from ridgefuse.calibration.priors import Uniform as Uniform
+    from ridgefuse.calibration.result import Calibration as Calibration
     from ridgefuse.errors import RidgefuseError as RidgefuseError
     from ridgefuse.interop.export import export as export
+    from ridgefuse.report.calibration import write_calibration as write_calibration
     from ridgefuse.surrogate.files import load as load
     from ridgefuse.surrogate.fitting import fit as fit
     from ridgefuse.surrogate.model import Prediction as Prediction
@@ -32,6 +38,12 @@ _HOMES = {
     "sobol_indices": "analysis.sensitivity",
     "main_effects": "analysis.sensitivity",
     "read_table": "tables.reader",
+    "calibrate": "calibration.api",
+    "Calibration": "calibration.result",
+    "write_calibration": "report.calibration",
+    "Uniform": "calibration.priors",
+    "Normal": "calibration.priors",
+    "LogNormal": "calibration.priors",
     "fit": "surrogate.fitting",
     "load": "surrogate.files",
     "Prediction": "surrogate.model",

@@ -23,7 +23,9 @@ def random_problem(shape, slope_rows, warped=True, rows=9, seed=0):
     )
     kernel = Kernel(terms, np.eye(3)[:, :2] if warped else None)
     targets, pattern = rng.uniform(-1, 1, sites.size), rng.uniform(0.01, 0.1, (sites.size, 2))
-    likelihood = Likelihood(kernel, Observations(sites, targets, pattern, OutputMap(3.0, 2.0)), warped)
+    likelihood = Likelihood(
+        kernel, Observations(sites, targets, pattern, OutputMap(3.0, 2.0), np.arange(rows)), warped
+    )
     return likelihood, rng.normal(0, 0.5, kernel.size + 2 + warped)
 
 

@@ -20,10 +20,10 @@ _SPARSE_HELD_OUT_CHUNKS = 3
 
 @dataclass(frozen=True)
 class Conditioned:
-    """A process, and its latent prediction of each of `rows` from the other rows alone."""
+    """A process, and its latent prediction of each row in `labels` from the other rows alone."""
 
     process: GaussianProcess
-    rows: Array
+    labels: Array
     held_out_mean: Array
     held_out_variance: Array
 
@@ -39,7 +39,7 @@ def condition(likelihood: Likelihood, theta: Array, most_exact: int = MOST_EXACT
     weights = (whitener @ targets) @ whitener
     residual, variance = _held_out(likelihood, whitener, np.zeros(len(targets)), 1.0, weights)
     process = _process(likelihood, theta, data.sites, weights, whitener)
-    return Conditioned(process, np.arange(data.rows), targets[: data.rows] - residual, variance)
+    return Conditioned(process, data.labels, targets[: data.rows] - residual, variance)
 
 
 def _process(
@@ -123,4 +123,6 @@ def _condition_sparsely(likelihood: Likelihood, theta: Array, inducing: Sites) -
     explained = np.eye(inducing.size) * (1 + _SPARSE_JITTER) - root.T @ root
     factor = np.linalg.cholesky(explained[::-1, ::-1])[::-1, ::-1].T
     process = _process(likelihood, theta, inducing, coefficients @ whitener, factor @ whitener)
-    return Conditioned(process, np.concatenate(checked), np.concatenate(means), np.concatenate(variances))
+    return Conditioned(
+        process, data.labels[np.concatenate(checked)], np.concatenate(means), np.concatenate(variances)
+    )

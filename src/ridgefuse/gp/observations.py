@@ -22,12 +22,14 @@ class Observations:
     """`targets` (N,) at `sites`, scaled by `output` but not yet warped.
 
     Noise has variances `noise_pattern @ exp(theta)`, a column for each kind; a new run has the first kind.
+    `labels` has each row's place in the caller's table, or -1 for a row that is there only to support the others.
     """
 
     sites: Sites
     targets: Array
     noise_pattern: Array
     output: OutputMap
+    labels: Array
 
     @property
     def rows(self) -> int:
@@ -53,20 +55,22 @@ class Observations:
             directions[slope_rows] if directions is not None and len(slope_rows) else None,
         )
         kept = self.positions(rows, slope_rows)
-        return Observations(sites, self.targets[kept], self.noise_pattern[kept], self.output)
+        return Observations(
+            sites, self.targets[kept], self.noise_pattern[kept], self.output, self.labels[rows]
+        )
 
-    def thinned(self, most: int, seed: int = 0) -> "Observations":
-        """At most `most` observations, drawn at random. Slopes get at least half of the room."""
+    def thinned(self, most: int) -> "Observations":
+        """At most `most` observations, drawn at random, supporting rows last. Slopes may take half the room."""
         if self.sites.size <= most:
             return self
         slope_rows, per_row = self.slope_shape
         room_for_values = most - min(slope_rows * per_row, most // 2)
-        order = np.random.default_rng(seed).permutation(self.rows)
-        order = order[np.argsort(order >= slope_rows, kind="stable")]
+        order = np.random.default_rng(0).permutation(self.rows)
+        order = order[np.lexsort((order >= slope_rows, self.labels[order] < 0))]
         rows = np.sort(order[:room_for_values])
         return self.subset(rows, (most - len(rows)) // max(per_row, 1))
 
 
 def observe_values(x: Array, y: Array, output: OutputMap) -> Observations:
     targets = rounded((y - output.offset) / output.scale)
-    return Observations(Sites(x), targets, np.ones((len(y), 1)), output)
+    return Observations(Sites(x), targets, np.ones((len(y), 1)), output, np.arange(len(y)))

@@ -32,6 +32,9 @@ class Posterior:
     def on(self, data: Observations) -> "Posterior":
         return Posterior(self.likelihood.on(data), self.prior)
 
+    def thinned(self, most: int) -> "Posterior":
+        return self.on(self.likelihood.data.thinned(most))
+
     def mode(self, start: Array, most_steps: int) -> Optimum:
         return descend(self, start, self.prior.bounds, 3e-3, most_steps)
 
@@ -43,17 +46,17 @@ class Posterior:
         curvatures, axes = eigh((hessian + hessian.T) / 2, self.prior.precision)
         return axes / np.sqrt(np.maximum(np.abs(curvatures), 0.7))
 
-    def polish(self, optimum: Optimum, frame: Array, most_steps: int) -> Optimum:
+    def polish(self, start: Array, frame: Array, most_steps: int) -> Optimum:
         """Descend again in `frame`, where a narrow valley that stalled the first descent is round."""
 
         def framed(position: Array) -> tuple[float, Array]:
-            value, gradient = self(optimum.theta + frame @ position)
+            value, gradient = self(start + frame @ position)
             return value, gradient @ frame
 
         found = descend(
             framed, np.zeros(len(frame)), np.outer(np.ones(len(frame)), [-30, 30]), 1e-2, most_steps
         )
-        return Optimum(optimum.theta + frame @ found.theta, found.value)
+        return Optimum(start + frame @ found.theta, found.value)
 
     def draws(
         self, start: Array, frame: Array, count: int, leaps: int, generator: np.random.Generator

@@ -17,7 +17,9 @@ class Sites:
 
     @property
     def size(self) -> int:
-        return len(self.points) + (0 if self.directions is None else self.directions[..., 0].size)
+        return len(self.points) + (
+            0 if self.directions is None else len(self.directions) * self.directions.shape[1]
+        )
 
     def project(self, matrix: Array) -> "Sites":
         """The same observations in the coordinates `points @ matrix`."""
@@ -27,4 +29,5 @@ class Sites:
         """Points, then directions, a row for each observation. A linear function sees nothing else."""
         if self.directions is None:
             return self.points
-        return np.concatenate([self.points, self.directions.reshape(-1, self.points.shape[1])])
+        count, width = self.points.shape
+        return np.concatenate([self.points, self.directions.reshape(self.size - count, width)])

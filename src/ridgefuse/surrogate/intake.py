@@ -110,6 +110,15 @@ def _level_inputs(space: InputSpace, columns: dict[str, Any], what: str) -> Arra
     return x
 
 
+def _require_leading_inputs(x: Array, level_x: Array, what: str) -> None:
+    """A narrow array is taken to hold the leading inputs, which its ranges must bear out."""
+    if ((level_x.min(axis=0) > x.max(axis=0)) | (level_x.max(axis=0) < x.min(axis=0))).any():
+        raise RidgefuseError(
+            f"{what} has fewer columns than X, and they do not look like X's first ones. "
+            "Name its columns, or fill the absent inputs with NaN."
+        )
+
+
 def _level_columns(table: Any, names: Sequence[str], what: str) -> dict[str, Any]:
     if named_columns(table) is not None:
         named = _columns_by_name(table, what)
@@ -169,9 +178,11 @@ def take_in(
     space = InputSpace(tuple(columns), np.zeros(len(columns)), np.zeros(len(columns)), tuple(categories))
     x = space.numeric(columns)
     cheap = []
-    for level, (_, level_y), title in zip(levels, low_fidelity, titles, strict=True):
+    for level, (level_table, level_y), title in zip(levels, low_fidelity, titles, strict=True):
         _refuse_past(len(level_y), MOST_LOW_FIDELITY_ROWS, f"rows in {title}", "Give a sample of them.")
         level_x = _level_inputs(space, level, title)
+        if named_columns(level_table) is None and len(level) < len(columns):
+            _require_leading_inputs(x, level_x, title)
         cheap.append((level_x, _checked_output(level_y, output, len(level_x), title)))
     y = _checked_output(y.copy(), output, len(x), "y")
     data = TrainingData(x, y, _gradient_array(gradients, space, len(x)), tuple(cheap))

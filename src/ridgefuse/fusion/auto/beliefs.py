@@ -55,7 +55,20 @@ def trend(width: int, groups: Groups, slope: float = 0.4, extra: Sequence[int] =
         len(groups), np.log(slope / len(groups) ** 0.5), 1.5, 0.6, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
     )
     term = axis_term("linear", width, [*groups, *([column] for column in extra)])
-    return term, joined(independent(1, -1.5, 1.0, (-6, 3)), scales, _own_scales(len(extra), 0.8))
+    return term, joined(constant(width)[1], scales, _own_scales(len(extra), 0.8))
+
+
+def constant(width: int) -> Part:
+    return Term("linear", np.zeros((width, 0)), np.zeros((0, 0))), independent(1, -1.5, 1.0, (-6, 3))
+
+
+def coupled(width: int, groups: Groups) -> list[Part]:
+    """A smooth term and a trend, under the belief that an input with a steep slope also curves more."""
+    (term, own), (linear, slopes) = curved("rbf", width, groups, spread=0.5), trend(width, groups)
+    prior, count = joined(own, slopes), len(groups)
+    # Each scale's departure from its mean is now measured from a share of its slope's departure.
+    prior.contrasts[2 : 2 + count, -count:] = -0.7 * slopes.contrasts[-count:, 1:]
+    return [(term, prior), (linear, _own_scales(0, 1.0))]
 
 
 def rotated(shape: str, eigenvalues: Array, eigenvectors: Array) -> Part:
@@ -68,7 +81,7 @@ def rotated(shape: str, eigenvalues: Array, eigenvectors: Array) -> Part:
 def with_directions(part: Part, start: Array) -> Part:
     """`part` with further coordinates along learned directions, most of whose components should be small."""
     term, prior = part
-    components = replace(independent(start.size, 0.0, 0.12, (-5, 5), 2.5), start=start.ravel())
+    components = replace(independent(start.size, 0.0, 0.1, (-5, 5), 2.0), start=start.ravel())
     return replace(term, free=start.shape[1]), joined(prior, components)
 
 

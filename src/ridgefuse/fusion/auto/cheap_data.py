@@ -11,11 +11,14 @@ from ridgefuse.fusion.auto.own_rows import CLEAN, NOISY
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.trial import CHEAP_DATA, Candidate
 from ridgefuse.fusion.ensemble import Source, source_columns
-from ridgefuse.gp.observations import observe_values
 from ridgefuse.gp.output import OutputMap, spanning
 from ridgefuse.records import Array
 
-_MOST_POOLED_ROWS = 320
+_MOST_POOLED_ROWS = 700
+# A level that passed its own cross-validation was most likely run because it resembles this one.
+_LINK_ODDS = 8.0
+# Pooling weighs each cheap run by its own noise, where a link takes the cheap model at its word.
+_POOLED_ODDS = 80.0
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ def linked_candidates(links: Links, quick: bool) -> list[Candidate]:
 
     def candidate(name: str, parts: list[Part], bent: list[int], log_noise: float) -> Candidate:
         posterior = posterior_of(parts, data, bent, log_noise)
-        return Candidate(name, posterior, np.arange(len(problem.y)), CHEAP_DATA, len(links.levels))
+        return Candidate(name, posterior, CHEAP_DATA, len(links.levels), _LINK_ODDS)
 
     linear = trend(width, groups, slope=0.15, extra=columns)
     candidates = [
@@ -123,25 +126,25 @@ def linked_candidates(links: Links, quick: bool) -> list[Candidate]:
 def _pooled_candidate(links: Links) -> Candidate | None:
     """One process over the rows of all levels, which share length scales and warps. A column marks each level."""
     top = links.problem
-    width = top.width - len(links.levels)
     pairs = [(links.levels[index], line) for index, line in zip(links.usable, links.lines(), strict=True)]
     pairs = [(level, line) for level, line in pairs if level.problem.groups == top.groups]
-    room = (_MOST_POOLED_ROWS - len(top.y)) // max(len(pairs), 1)
-    if not pairs or room < len(top.y) / 2:
+    cheap_rows = sum(len(level.problem.y) for level, _ in pairs)
+    if not pairs or len(top.y) > _MOST_POOLED_ROWS // 3 or cheap_rows > 3 * _MOST_POOLED_ROWS:
         return None
-    xs, ys = [top.x[:, :width]], [top.y]
-    for level, line in pairs:
-        rows = np.random.default_rng(0).permutation(len(level.problem.y))[:room]
-        xs.append(level.problem.x[rows])
-        ys.append(line.offset + line.scale * level.source.column(level.problem.y[rows]))
+    inputs = top.width - len(links.levels)
+    xs = [top.x[:, :inputs], *(level.problem.x for level, _ in pairs)]
+    ys = [top.y, *(line.offset + line.scale * level.source.column(level.problem.y) for level, line in pairs)]
     membership = np.eye(len(xs)).repeat([len(each) for each in ys], axis=0)
-    x, y = np.column_stack([np.concatenate(xs), membership[:, 1:]]), np.concatenate(ys)
-    data = replace(observe_values(x, y, spanning(y)), noise_pattern=membership)
-    marks = range(width, x.shape[1])
+    pooled = Problem(np.column_stack([np.concatenate(xs), membership[:, 1:]]), np.concatenate(ys), top.groups)
+    labels = np.r_[np.arange(len(top.y)), np.full(cheap_rows, -1)]
+    data = replace(pooled.values(), noise_pattern=membership, labels=labels).thinned(_MOST_POOLED_ROWS)
+    marks = range(inputs, pooled.width)
     parts = [
-        curved("matern", x.shape[1], top.groups, extra=marks),
-        curved("rbf", x.shape[1], [top.columns], log_variance=-3, extra=marks),
-        trend(x.shape[1], top.groups, extra=marks),
+        curved("matern", pooled.width, top.groups, extra=marks),
+        curved("matern", pooled.width, [top.columns], log_variance=-3, extra=marks),
+        trend(pooled.width, top.groups, extra=marks),
     ]
-    posterior = posterior_of(parts, data, Problem(x, y, top.groups).bendable, NOISY)
-    return Candidate("pooled levels", posterior, np.arange(len(top.y)), CHEAP_DATA)
+    odds = _POOLED_ODDS if data.rows == len(labels) else _LINK_ODDS
+    return Candidate(
+        "pooled levels", posterior_of(parts, data, pooled.bendable, NOISY), CHEAP_DATA, odds=odds
+    )

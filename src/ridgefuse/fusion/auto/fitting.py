@@ -11,14 +11,15 @@ from ridgefuse.fusion.auto.own_rows import own_row_trials
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.ridge_level import ridge_candidate
 from ridgefuse.fusion.auto.trial import CHEAP_DATA, OWN_ROWS, Candidate, Trial, run_trial
-from ridgefuse.fusion.auto.weighing import inflation, stacking_weights
+from ridgefuse.fusion.auto.weighing import evidence_weights, inflation
 from ridgefuse.fusion.ensemble import Ensemble, Source
 from ridgefuse.fusion.summary import CandidateScore, FitSummary
 from ridgefuse.gp.observations import rounded
 from ridgefuse.gp.output import spanning
 from ridgefuse.records import Array
 
-_FEWEST_ROWS_FOR_A_SUBSPACE = 10
+# Fewer rows show no subspace, and more leave a one-dimensional surface nothing to add.
+_ROWS_FOR_A_SUBSPACE = range(10, 501)
 # A cheap level whose model leaves more of its variance than this unexplained has nothing to pass on.
 _USELESS_ERROR = 0.9
 TRACE = []
@@ -35,23 +36,26 @@ class AutoFit:
 
 
 def _try(candidate: Candidate, quick: bool) -> Trial:
-    return run_trial(candidate, effort_for(candidate.posterior.likelihood.data.sites.size, quick))
+    data = candidate.data
+    return run_trial(candidate, effort_for(data.sites.size, quick, int(np.sum(data.labels < 0))))
 
 
-def _mixture(trials: Sequence[Trial], weights: Array, quick: bool, seed: int) -> tuple[Ensemble, Array]:
-    """The ensemble of the trials that have weight, and its leave-one-out variance at each row."""
+def _odds(trials: Sequence[Trial]) -> Array:
+    return np.array([trial.candidate.odds for trial in trials])
+
+
+def _mixture(trials: Sequence[Trial], weights: Array, seed: int) -> tuple[Ensemble, Array, Array]:
+    """The ensemble of the trials that have weight, and its leave-one-out mean and variance at each row."""
     processes, shares, reads, moments = [], [], [], []
     for index in np.flatnonzero(weights):
-        trial, candidate = trials[index], trials[index].candidate
-        budget = effort_for(candidate.posterior.likelihood.data.sites.size, quick).members
-        members = trial.members(max(2, round(budget * weights[index])), np.random.default_rng([seed, index]))
+        candidate = trials[index].candidate
+        members = trials[index].members(weights[index], np.random.default_rng([seed, index]))
         processes += [member.process for member in members]
         shares += [weights[index] / len(members)] * len(members)
         reads += [candidate.reads] * len(members)
         moments += [candidate.held_out(member) for member in members]
     ensemble = Ensemble((), tuple(processes), np.array(shares), tuple(reads), 1.0)
-    means, variances = np.swapaxes(moments, 0, 1)
-    return ensemble, ensemble.mixed(means, variances)[1]
+    return ensemble, *ensemble.mixed(*np.swapaxes(moments, 0, 1))
 
 
 def _summary(trials: Sequence[Trial], weights: Array, residuals: Array, unit: float, z: Array) -> FitSummary:
@@ -60,10 +64,11 @@ def _summary(trials: Sequence[Trial], weights: Array, residuals: Array, unit: fl
         CandidateScore(trial.candidate.name, trial.candidate.uses, float(weight), float(error))
         for trial, weight, error in zip(trials, weights, errors, strict=True)
     ]
-    alone, gain = residuals[:, [score.uses == OWN_ROWS for score in scores]], None
-    if alone.shape != residuals.shape:
-        squares = [np.mean((alone @ stacking_weights(alone)) ** 2), np.mean((residuals @ weights) ** 2)]
-        gain = float(squares[0] / squares[1]) if squares[1] else 1.0
+    alone, gain = np.array([score.uses == OWN_ROWS for score in scores]), None
+    if not alone.all():
+        unfused = residuals[:, alone] @ evidence_weights(residuals[:, alone], _odds(trials)[alone])
+        fused = residuals @ weights
+        gain = float(unfused @ unfused / (fused @ fused)) if fused.any() else 1.0
     scores.sort(key=lambda score: (-score.weight, score.rmse))
     return FitSummary(scores[0].name, tuple(scores), gain, z)
 
@@ -76,34 +81,30 @@ def fit_auto(
     ridge_sources: list[Source] = []
     if links.usable:
         trials += [_try(candidate, quick) for candidate in linked_candidates(links, quick)]
-    if reduce and not quick and len(problem.y) >= _FEWEST_ROWS_FOR_A_SUBSPACE and len(problem.groups) > 1:
+    if reduce and not quick and len(problem.y) in _ROWS_FOR_A_SUBSPACE and len(problem.groups) > 1:
         candidate, *ridge_sources = ridge_candidate(problem, trials[0], len(levels))
         trials.append(_try(candidate, quick))
 
-    unit, cheap = (
-        spanning(problem.y).scale,
-        np.array([trial.candidate.uses == CHEAP_DATA for trial in trials]),
-    )
-    residuals = problem.y[:, None] - np.column_stack([trial.predicted for trial in trials])
-    scored = np.isfinite(residuals).all(axis=1)
-    hidden = np.outer(links.twin_error() if links.usable else np.zeros(len(problem.y)), cheap)
-    honest = rounded((residuals + hidden)[scored] / unit)
-    weights = stacking_weights(honest)
-    ensemble, variance = _mixture(trials, weights, quick, seed)
-    TRACE[:] = [trials, weights, honest, variance]
+    unit, odds = spanning(problem.y).scale, _odds(trials)
+    cheap = np.array([trial.candidate.uses == CHEAP_DATA for trial in trials])
+    hidden = links.twin_error() if links.usable else np.zeros(len(problem.y))
+    predicted = np.column_stack([trial.predicted for trial in trials])
+    residuals = problem.y[:, None] - predicted + np.outer(hidden, cheap)
+    residuals = rounded(residuals[np.isfinite(residuals).all(axis=1)] / unit)
+    weights = evidence_weights(residuals, odds)
+    ensemble, held_out, variance = _mixture(trials, weights, seed)
+    if all(trial.saw_everything for trial in trials):
+        held_out = predicted @ weights
+    TRACE[:] = [trials, weights, residuals, variance]
 
-    z = residuals @ weights / np.sqrt(variance)
-    linked = weights[[bool(trial.candidate.reads) for trial in trials] & cheap].sum()
-    sources = [
-        *(links.sources(linked) if links.usable else [level.source for level in levels]),
-        *ridge_sources,
-    ]
-    SRC[:] = sources
+    z = (problem.y - held_out) / np.sqrt(variance)
     factor = inflation(z[np.isfinite(z)])
+    linked = weights[cheap & [trial.candidate.reads > 0 for trial in trials]].sum()
+    sources = (links.sources(linked) if links.usable else [level.source for level in levels]) + ridge_sources
+    SRC[:] = sources
     ensemble = replace(ensemble, sources=tuple(sources[: max(ensemble.reads)]), inflation=factor)
-    return AutoFit(
-        ensemble, _summary(trials, weights, honest, unit, z / factor**0.5), (residuals + hidden) @ weights
-    )
+    summary = _summary(trials, weights, residuals, unit, z / factor**0.5)
+    return AutoFit(ensemble, summary, problem.y - held_out + hidden * weights[cheap].sum())
 
 
 def fit_levels(

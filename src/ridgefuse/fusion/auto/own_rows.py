@@ -1,11 +1,11 @@
 """The candidates that use a level's own rows, and its gradients if it has any."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ridgefuse.fusion.auto.beliefs import (
     Part,
+    constant,
+    coupled,
     curved,
     displaced,
     posterior_of,
@@ -13,7 +13,7 @@ from ridgefuse.fusion.auto.beliefs import (
     trend,
     with_directions,
 )
-from ridgefuse.fusion.auto.effort import Effort, effort_for
+from ridgefuse.fusion.auto.effort import effort_for
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.trial import Candidate, Trial, run_trial
 from ridgefuse.gp.observations import Observations
@@ -23,9 +23,12 @@ from ridgefuse.records import Array
 from ridgefuse.reduction.active import active_subspace
 
 NOISY, CLEAN = -5.0, -9.0
+# Simple candidates that expect noise are the safe choice where few rows cannot tell candidates apart.
+_SAFE_ODDS = 3.0
+# Folds from cold starts understate a supple candidate, and leave-one-out at its mode flatters it.
+_SUPPLE_ODDS = 4.0
 _OBSERVATIONS_PER_COMPONENT = 2
-_MOST_DIRECTIONS = 3
-Q = dict()
+_MOST_DIRECTIONS = 4
 
 
 def _warped_gradients(process: GaussianProcess, x: Array) -> Array:
@@ -40,70 +43,75 @@ def _warped_gradients(process: GaussianProcess, x: Array) -> Array:
     )
 
 
-def _directions_candidate(problem: Problem, smooth: Trial, count: int) -> Candidate:
-    """Start from the smooth fit's warps, along the directions in which its gradient varies most."""
-    process, base = smooth.mode.process, smooth.candidate
+def _directions_candidate(problem: Problem, guide: Trial, count: int) -> Candidate:
+    """Start from the guide's warps, if any, along the directions in which its gradient varies most."""
+    process, base = guide.mode.process, guide.candidate
+    width, warped = problem.width, base.posterior.likelihood.warps_output
     gradients = _warped_gradients(process, problem.x[:300])
     start = 0.3 * active_subspace(gradients - gradients.mean(axis=0)).eigenvectors[:, :count]
-    parts = [
-        with_directions(curved("rbf", problem.width, problem.groups), start),
-        trend(problem.width, problem.groups),
-    ]
-    posterior = posterior_of(parts, base.posterior.likelihood.data, problem.bendable, CLEAN)
-    theta, bends = posterior.prior.start.copy(), process.theta[process.kernel.bend_part]
-    theta[posterior.likelihood.kernel.bend_part], theta[-1] = bends, process.theta[-1]
-    posterior = replace(posterior, prior=replace(posterior.prior, start=theta))
-    return Candidate("learned directions", posterior, base.rows, supple=True)
+    directed = with_directions(curved("rbf", width, problem.groups), start)
+    parts = [directed, trend(width, problem.groups) if warped else constant(width)]
+    posterior = posterior_of(parts, base.posterior.likelihood.data, problem.bendable if warped else [], CLEAN)
+    if warped:
+        theta = posterior.prior.start
+        theta[posterior.likelihood.kernel.bend_part] = process.theta[process.kernel.bend_part]
+        theta[-1] = process.theta[-1]
+    return Candidate(
+        "learned directions" + ", unwarped" * (not warped),
+        posterior,
+        odds=_SUPPLE_ODDS if guide.effort.folds else 1 / _SUPPLE_ODDS,
+        supple=True,
+    )
 
 
-def _trials(problem: Problem, data: Observations, rows: Array, effort: Effort, seed: int) -> list[Trial]:
+def _subspace_parts(problem: Problem, data: Observations, directions: Array) -> list[Part]:
+    """A process in the observed gradients' active subspace, with a little room for what that misses."""
+    subspace = active_subspace(data.targets[data.rows :].reshape(data.slope_shape) @ directions)
+    turned = rotated("matern", subspace.eigenvalues + 1e-30, subspace.eigenvectors)
+    return [turned, curved("matern", problem.width, problem.groups, log_variance=-3), constant(problem.width)]
+
+
+def own_row_trials(problem: Problem, quick: bool, seed: int) -> list[Trial]:
+    """The first is the rough process, which suits any data tolerably."""
+    data = problem.observations()
+    effort = effort_for(data.sites.size, quick)
     width, groups, generator = problem.width, problem.groups, np.random.default_rng(seed)
     linear = trend(width, groups)
 
-    def trial(name: str, parts: list[Part], log_noise: float, warped: bool = True) -> Trial:
+    def trial(
+        name: str, parts: list[Part], log_noise: float, warped: bool = True, odds: float = 1.0
+    ) -> Trial:
         posterior = posterior_of(parts, data, problem.bendable if warped else [], log_noise, warped)
-        return run_trial(Candidate(name, posterior, rows), effort)
+        return run_trial(Candidate(name, posterior, odds=odds), effort)
 
     def smooth_terms(*shifts: float) -> list[Part]:
         return [displaced(curved("rbf", width, groups, spread=1.0), shift, generator) for shift in shifts]
 
     # A search that starts too smooth takes fine detail for noise, so some start at the rows' own spacing.
     fine = max(0.5, np.log(data.rows) / len(groups))
-
-    rough = trial("rough process", [curved("matern", width, groups), linear], NOISY)
-    if effort.quick:
-        return [rough, trial("smooth process", [*smooth_terms(fine), linear], CLEAN)]
-    smooth = trial("two smooth processes", [*smooth_terms(0.2, -0.4), linear], CLEAN)
-    trials = [
-        rough,
-        smooth,
-        trial(
-            "unwarped processes", [*smooth_terms(fine, 0.0), trend(width, [problem.columns])], CLEAN, False
-        ),
+    trials = [trial("rough process", [curved("matern", width, groups), linear], NOISY, odds=_SAFE_ODDS)]
+    if quick:
+        return [*trials, trial("smooth process", [*smooth_terms(fine), linear], CLEAN, odds=_SAFE_ODDS)]
+    guides = [
+        trial("two smooth processes", [*smooth_terms(0.2, -0.4), linear], CLEAN),
+        trial("two unwarped processes", [*smooth_terms(fine, 0.0), constant(width)], CLEAN, warped=False),
     ]
-    if data.sites.directions is None:
+    if data.sites.directions is not None:
+        parts = _subspace_parts(problem, data, data.sites.directions[0])
+        trials.append(trial("active subspace process", parts, NOISY, warped=False, odds=_SAFE_ODDS))
+    elif effort.folds:
+        trials.append(trial("trend with curvature", coupled(width, groups), NOISY, odds=_SAFE_ODDS))
         trials.append(trial("linear trend", [linear], NOISY))
-    else:
-        slopes = data.targets[data.rows :].reshape(data.slope_shape)
-        subspace = active_subspace(slopes @ data.sites.directions[0])
-        turned = rotated("matern", subspace.eigenvalues + 1e-30, subspace.eigenvectors)
-        trials.append(
-            trial(
-                "active subspace process",
-                [turned, curved("matern", width, groups, log_variance=-3), linear],
-                NOISY,
-            )
-        )
     count = min(
         _MOST_DIRECTIONS,
-        width - 1,
+        width,
         min(data.sites.size, effort.searched) // (_OBSERVATIONS_PER_COMPONENT * width),
     )
-    if count >= 2 or width == 2 == count + 1:
-        trials.append(run_trial(_directions_candidate(problem, smooth, count), effort))
-    return trials
-
-
-def own_row_trials(problem: Problem, quick: bool, seed: int) -> list[Trial]:
-    data, rows = problem.values_and_slopes() or (problem.values(), np.arange(len(problem.y)))
-    return _trials(problem, data, rows, effort_for(data.sites.size, quick), seed)
+    if count >= 2:
+        directed = (
+            guides
+            if effort.folds
+            else [min(guides, key=lambda guide: np.nanmean(np.abs(guide.predicted - problem.y)))]
+        )
+        trials += [run_trial(_directions_candidate(problem, guide, count), effort) for guide in directed]
+    return trials + guides

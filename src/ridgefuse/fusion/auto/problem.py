@@ -29,8 +29,8 @@ class Problem:
 
     @property
     def bendable(self) -> list[int]:
-        """The columns with more than two values: a warp changes nothing in the others."""
-        return [column for column in self.columns if len(np.unique(self.x[:, column])) > 2]
+        """The columns with more than three values. With fewer, a warp cannot be told from curvature."""
+        return [column for column in self.columns if len(np.unique(self.x[:, column])) > 3]
 
     def extended(self, columns: list[Array]) -> "Problem":
         """The same runs with more columns, which belong to no group, and without gradients."""
@@ -39,10 +39,10 @@ class Problem:
     def values(self, output: OutputMap | None = None) -> Observations:
         return observe_values(self.x, self.y, output or spanning(self.y))
 
-    def values_and_slopes(self) -> tuple[Observations, Array] | None:
-        """The observations and the order of their rows, those with a gradient first; None without gradients."""
+    def observations(self) -> Observations:
+        """The values and any slopes. Rows that have a gradient come first."""
         if self.gradients is None or not np.isfinite(self.gradients).any():
-            return None
+            return self.values()
         columns, sloped = _largest_complete_block(np.isfinite(self.gradients))
         order = np.argsort(~sloped, kind="stable")
         values = observe_values(self.x[order], self.y[order], spanning(self.y))
@@ -53,9 +53,8 @@ class Problem:
         pattern[: len(order), 0] = 1
         pattern[len(order) :, 1] = 1 / slopes.shape[1]
         pattern[len(order) :, 2] = np.tile(np.mean(slopes**2, axis=0), len(slopes))
-        return Observations(
-            sites, np.concatenate([values.targets, slopes.ravel()]), pattern, values.output
-        ), order
+        targets = np.concatenate([values.targets, slopes.ravel()])
+        return Observations(sites, targets, pattern, values.output, order)
 
 
 def _largest_complete_block(known: Array) -> tuple[Array, Array]:

@@ -36,7 +36,9 @@ def _surface(
     Its hyperparameters are `like`, or else fitted.
     """
     likelihood = guide.candidate.posterior.likelihood
-    data = likelihood.data.subset(np.flatnonzero(kept[guide.candidate.rows])).thinned(2 * _MOST_SURFACE_ROWS)
+    data = likelihood.data.subset(np.flatnonzero(kept[likelihood.data.labels])).thinned(
+        2 * _MOST_SURFACE_ROWS
+    )
     x, y = problem.x[kept][:_MOST_SURFACE_ROWS], problem.y[kept][:_MOST_SURFACE_ROWS]
     gradients = condition(likelihood.on(data), theta).process.mean_gradient(x)
     subspace = active_subspace(rounded(gradients / data.output.scale), 1)
@@ -50,7 +52,7 @@ def _surface(
 def ridge_candidate(problem: Problem, guide: Trial, other_sources: int) -> tuple[Candidate, Source]:
     """The candidate and its source, which comes after `other_sources` that it does not read."""
     rows = np.arange(len(problem.y))
-    thetas = [fit.process.theta for fit in guide.fold_fits or [guide.mode] * 3]
+    thetas = guide.fold_thetas or [guide.mode.process.theta] * 3
     folds = range(len(thetas))
     fold_of = rows % len(thetas)
     whole = _surface(problem, guide, guide.mode.process.theta, rows >= 0, None)
@@ -70,5 +72,5 @@ def ridge_candidate(problem: Problem, guide: Trial, other_sources: int) -> tuple
     parts = [curved("matern", width, groups, extra=[width - 1]), trend(width, groups, extra=[width - 1])]
     posterior = posterior_of(parts, data, problem.bendable, NOISY)
     return Candidate(
-        "active subspace fusion", posterior, rows, REDUCTION, other_sources + 1, fold_data=fold_data
+        "active subspace fusion", posterior, REDUCTION, other_sources + 1, fold_data=fold_data
     ), source

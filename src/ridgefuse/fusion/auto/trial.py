@@ -13,17 +13,21 @@ from ridgefuse.gp.search import Optimum
 from ridgefuse.records import Array
 
 OWN_ROWS, REDUCTION, CHEAP_DATA = "high-fidelity rows", "reduction", "cheap data"
-P = dict(leaps=6, bag=1)
 
+# Candidates are compared on at most this many observations. Only those that win weight get the rest.
+_MOST_COMPARED = 1200
 _POLISH_STEPS = 40
 _FOLD_STEPS = 15
+_REFINING_STEPS = 20
+_LEAPS = 6
 # A descent that gains more nats than this has left the region where its frame was measured.
 _FRAME_REACH = 2.0
+_RIVAL_NATS = 4.0
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """Its first observations are the problem's `rows`, and it reads the first `reads` sources.
+    """A model to try. It reads the first `reads` sources, and `odds` is its weight before the evidence.
 
     A `supple` candidate can fit any rows, so its folds must not start from a fit to all of them.
     If its inputs were derived from the outputs, `fold_data` has them derived without each fold in turn.
@@ -31,21 +35,23 @@ class Candidate:
 
     name: str
     posterior: Posterior
-    rows: Array
     uses: str = OWN_ROWS
     reads: int = 0
+    odds: float = 1.0
     supple: bool = False
     fold_data: Sequence[Observations] = ()
 
+    @property
+    def data(self) -> Observations:
+        return self.posterior.likelihood.data
+
     def held_out(self, conditioned: Conditioned) -> Array:
         """Leave-one-out means and variances (2, n) in the problem's order and units, NaN where not computed."""
-        output, own = conditioned.process.output, conditioned.rows < len(self.rows)
+        output, own = conditioned.process.output, conditioned.labels >= 0
         mean, variance = conditioned.held_out_mean[own], conditioned.held_out_variance[own]
-        moments = np.full((2, len(self.rows)), np.nan)
-        moments[:, self.rows[conditioned.rows[own]]] = (
-            output.value_and_slope(mean)[0],
-            output.moments(mean, variance)[1],
-        )
+        moments = np.full((2, self.data.labels.max() + 1), np.nan)
+        moments[0, conditioned.labels[own]] = output.value_and_slope(mean)[0]
+        moments[1, conditioned.labels[own]] = output.moments(mean, variance)[1]
         return moments
 
 
@@ -54,42 +60,68 @@ class Trial:
     """`predicted` has each row's prediction, from the other rows and hyperparameters learned without its fold."""
 
     candidate: Candidate
-    searched: Posterior
+    effort: Effort
     mode: Conditioned
     frame: Array | None
-    fold_fits: list[Conditioned]
+    fold_thetas: list[Array]
     predicted: Array
 
-    def members(self, count: int, generator: np.random.Generator) -> list[Conditioned]:
-        if self.frame is None or count < 2:
-            return [self.mode]
-        thetas = self.searched.draws(self.mode.process.theta, self.frame, count, P["leaps"], generator)
+    @property
+    def saw_everything(self) -> bool:
+        return self.candidate.data.sites.size <= _MOST_COMPARED
+
+    def members(self, weight: float, generator: np.random.Generator) -> list[Conditioned]:
+        """The candidate's share of the ensemble, conditioned on all its data."""
+        thetas = [self._refined_mode()] if self.frame is None else self._draws(self.frame, weight, generator)
         return [condition(self.candidate.posterior.likelihood, theta) for theta in thetas]
 
+    def _refined_mode(self) -> Array:
+        theta, data = self.mode.process.theta, self.candidate.data
+        if min(data.sites.size, self.effort.refined) <= self.effort.searched:
+            return theta
+        return self.candidate.posterior.thinned(self.effort.refined).mode(theta, _REFINING_STEPS).theta
 
-def _mode_and_frame(posterior: Posterior, effort: Effort) -> tuple[Optimum, Array | None]:
+    def _draws(self, frame: Array, weight: float, generator: np.random.Generator) -> list[Array]:
+        searched, starts = self.candidate.posterior.thinned(self.effort.searched), [self.mode.process.theta]
+        if self.candidate.supple:
+            # Its posterior has many modes. The folds' searches found several; keep those that suit all rows.
+            modes = [Optimum(starts[0], searched(starts[0])[0])]
+            modes += [searched.polish(theta, frame, _FOLD_STEPS) for theta in self.fold_thetas]
+            best = min(mode.value for mode in modes)
+            starts = [mode.theta for mode in modes if mode.value <= best + _RIVAL_NATS]
+        count = max(2, round(self.effort.members * weight))
+        starts = starts[: max(1, count // 3)]
+        return [
+            theta
+            for start in starts
+            for theta in searched.draws(start, frame, count // len(starts), _LEAPS, generator)
+        ]
+
+
+def _mode_and_frame(posterior: Posterior, effort: Effort) -> tuple[Array, Array | None]:
     mode = posterior.mode(posterior.prior.start, effort.steps)
     if effort.members == 1:
-        return mode, None
+        return mode.theta, None
     frame = posterior.frame(mode.theta)
-    polished = posterior.polish(mode, frame, _POLISH_STEPS)
-    return polished, posterior.frame(polished.theta) if polished.value < mode.value - _FRAME_REACH else frame
+    polished = posterior.polish(mode.theta, frame, _POLISH_STEPS)
+    moved = polished.value < mode.value - _FRAME_REACH
+    return polished.theta, posterior.frame(polished.theta) if moved else frame
 
 
 def run_trial(candidate: Candidate, effort: Effort) -> Trial:
-    likelihood = candidate.posterior.likelihood
-    searched = candidate.posterior.on(likelihood.data.thinned(effort.searched))
-    mode, frame = _mode_and_frame(searched, effort)
-    conditioned = condition(likelihood, mode.theta)
-    predicted, fold_fits = candidate.held_out(conditioned)[0], []
-    fold_data = candidate.fold_data or [likelihood.data] * min(effort.folds, len(candidate.rows))
+    posterior = candidate.posterior
+    theta, frame = _mode_and_frame(posterior.thinned(effort.searched), effort)
+    mode = condition(posterior.thinned(_MOST_COMPARED).likelihood, theta)
+    predicted, fold_thetas = candidate.held_out(mode)[0], []
+    fold_data = candidate.fold_data or [candidate.data] * min(effort.folds, len(predicted))
     for fold, data in enumerate(fold_data):
-        folds, theta = len(fold_data), mode.theta
+        folds, fold_theta = len(fold_data), theta
         if frame is not None:
-            kept = np.delete(np.arange(data.rows), np.flatnonzero(candidate.rows % folds == fold))
-            rest = searched.on(data.subset(kept).thinned(effort.searched))
-            start = rest.mode(rest.prior.start, effort.steps // 2) if candidate.supple else mode
-            theta = rest.polish(start, frame, _FOLD_STEPS * (1 + candidate.supple)).theta
-        fold_fits.append(condition(likelihood.on(data), theta))
-        predicted[fold::folds] = candidate.held_out(fold_fits[-1])[0, fold::folds]
-    return Trial(candidate, searched, conditioned, frame, fold_fits, predicted)
+            kept = np.flatnonzero((data.labels < 0) | (data.labels % folds != fold))
+            rest = posterior.on(data.subset(kept)).thinned(effort.searched)
+            start = rest.mode(rest.prior.start, effort.steps // 2).theta if candidate.supple else theta
+            fold_theta = rest.polish(start, frame, _FOLD_STEPS * (1 + candidate.supple)).theta
+        fold_thetas.append(fold_theta)
+        conditioned = condition(posterior.on(data).thinned(_MOST_COMPARED).likelihood, fold_theta)
+        predicted[fold::folds] = candidate.held_out(conditioned)[0, fold::folds]
+    return Trial(candidate, effort, mode, frame, fold_thetas, predicted)
