@@ -20,6 +20,8 @@ WITHOUT_EXTRAS = "the same method without that help"
 _FOLD_PLANS = ((60, 10, 10), (150, 8, 8), (400, 6, 6), (1000, 6, 4), (np.inf, 6, 2))
 _MOST_ROWS_FOR_PLAIN_PROCESS = 200
 _FEWEST_POINTS = 4
+# With more inputs than this, a row costs more and counts for more.
+_USUAL_INPUTS = 50
 # Every fold fits the cheap levels again, which for larger ones would take many minutes.
 MOST_CHEAP_ROWS = 2000
 
@@ -95,7 +97,8 @@ def _folds(model: Surrogate) -> list[Array]:
             f"'{model.output}' has runs at {len(points)} different points. "
             f"Give at least {_FEWEST_POINTS}, so that its error can be estimated."
         )
-    count, run = next((count, run) for most, count, run in _FOLD_PLANS if len(data.y) <= most)
+    size = len(data.y) * max(1, data.x.shape[1] / _USUAL_INPUTS)
+    count, run = next((count, run) for most, count, run in _FOLD_PLANS if size <= most)
     if sum(len(y) for _, y in data.low_fidelity) > 1000:
         count, run = 6, min(run, 6)
     fold_of_point = np.random.default_rng(model.options.seed).permutation(len(points)) % count
