@@ -65,10 +65,13 @@ def _directions_candidate(problem: Problem, guide: Trial, count: int) -> Candida
 
 
 def _subspace_parts(problem: Problem, data: Observations, directions: Array) -> list[Part]:
-    """A process in the observed gradients' active subspace, with a little room for what that misses."""
-    subspace = active_subspace(data.targets[data.rows :].reshape(data.slope_shape) @ directions)
-    turned = rotated("matern", subspace.eigenvalues + 1e-30, subspace.eigenvectors)
-    return [turned, curved("matern", problem.width, problem.groups, log_variance=-3), constant(problem.width)]
+    """A trend for the mean gradient, and a process along the directions in which the gradient varies."""
+    gradients = data.targets[data.rows :].reshape(data.slope_shape) @ directions
+    subspace = active_subspace(gradients - gradients.mean(axis=0))
+    # Few rows leave the last eigenvalues at zero. They may well be as large as the last one measured.
+    measured = subspace.eigenvalues[: max(1, len(gradients) - 1)]
+    eigenvalues = np.maximum(subspace.eigenvalues, max(measured[-1], 1e-30))
+    return [rotated("matern", eigenvalues, subspace.eigenvectors), trend(problem.width, [problem.columns])]
 
 
 def own_row_trials(problem: Problem, quick: bool, seed: int) -> list[Trial]:
