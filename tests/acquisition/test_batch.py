@@ -168,3 +168,10 @@ def test_several_models_must_agree_and_need_a_named_objective(model, load_model)
     other = ridgefuse.fit(design(5)[["a"]], np.arange(5.0), method="linear")
     with pytest.raises(RidgefuseError, match="differ in inputs"):
         suggest([model, other])
+
+
+def test_improvement_is_drawn_to_a_narrow_peak():
+    x, centre = design(40), np.array([[-0.4, 0.4]])
+    y = x.a + np.exp(-15 * cdist(x, centre, "sqeuclidean")[:, 0])
+    # That disc covers a fifth of the box.
+    assert (cdist(suggest(quick_fit(x, y), 6).x, centre) < 0.5).sum() >= 3

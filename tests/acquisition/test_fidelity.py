@@ -54,3 +54,9 @@ def test_a_sure_improvement_is_run_at_high_fidelity():
 def test_costs_are_refused_for_a_method_that_ignores_cheap_runs():
     with pytest.raises(RidgefuseError, match="ignores cheap runs"):
         suggest(fused((CHEAP, wave(CHEAP)), method="linear"), costs=[1, 10])
+
+
+def test_improvement_goes_where_the_cheap_level_has_no_runs():
+    top, cheap = (sample_cube("lhs", rows, 2, rows) * [0.6, 1] - [0.4, 0] for rows in (12, 50))
+    model = ridgefuse.fit(top, 2 * wave(top), low_fidelity=[(cheap, wave(cheap))], effort="quick")
+    assert (suggest(model, 3, bounds={"x1": (-1, 1)}).x[:, 0] > 0.3).all()

@@ -19,6 +19,7 @@ _REFERENCE_POINTS = 512
 _CANDIDATES = 384
 _OUTWARD_FACTORS = (1.0, 1.3, 3.0)
 _NEIGHBOURS = 4
+_DIAGONAL_BLOCK = 128
 _LEAST_SURPRISE = 0.05
 
 
@@ -40,13 +41,23 @@ def local_surprise(model: Surrogate, x: Array) -> Array:
     return _LEAST_SURPRISE + nearness @ squares / nearness.sum(axis=1) / squares.mean()
 
 
+def _spread_correction(model: Surrogate, x: Array) -> Array:
+    """The predicted standard deviation over the covariance's, which leaves out the cheap levels' errors."""
+    blocks = np.array_split(x, len(x) // _DIAGONAL_BLOCK + 1)
+    own = np.concatenate([np.diag(model.covariance(block, block)) for block in blocks])
+    return model.predict(x, noise=False).std / np.sqrt(np.where(own > 0, own, np.inf))
+
+
 class _Uncertainty:
     """One output's covariance between the reference points and the candidates, as runs are added."""
 
     def __init__(self, model: Surrogate, reference: Array, importance: Array, candidates: Array) -> None:
         self.model, self.candidates = model, candidates
-        self.cross = model.covariance(reference, candidates)
-        self.cross *= np.sqrt(importance * local_surprise(model, reference))[:, None]
+        self.correction = _spread_correction(model, candidates)
+        weights = _spread_correction(model, reference) * np.sqrt(
+            importance * local_surprise(model, reference)
+        )
+        self.cross = weights[:, None] * model.covariance(reference, candidates) * self.correction
         self.floor = least_spread(model) ** 2
         self.variance = model.predict(candidates).std ** 2 + self.floor
         self.first_variance = self.variance.copy()
@@ -59,7 +70,7 @@ class _Uncertainty:
 
     def add_run(self, index: int) -> None:
         own = self.model.covariance(self.candidates[[index]], self.candidates)[0]
-        own -= self.factors[:, index] @ self.factors
+        own = own * self.correction * self.correction[index] - self.factors[:, index] @ self.factors
         spread = np.sqrt(max(self.variance[index], own[index]))
         factor = own / spread
         self.cross -= np.outer(self.cross[:, index] / spread, factor)

@@ -11,8 +11,8 @@ from ridgefuse.acquisition.region import Region
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.records import Array
 
-# In the region's metric, where a range spans 2.
-_GAP_TO_UNFINISHED = 0.1
+# In the region's metric, where a range spans 2. The gap is a root mean square over the inputs that vary.
+_GAP = 0.1
 SAME_POINT = 1e-5
 _HOPELESS = 1e-3
 
@@ -45,10 +45,11 @@ class Rules:
 
         Where the region is too crowded for that, those that come closest to it.
         """
+        gap = _GAP * np.sqrt(max(1, len(self.region.continuous)))
         to_finished = nearest_distance(self.region, x, self.finished)
         clearance = np.minimum(
-            nearest_distance(self.region, x, unfinished) / _GAP_TO_UNFINISHED,
-            nearest_distance(self.region, x, self.failed) / np.maximum(to_finished, _GAP_TO_UNFINISHED),
+            nearest_distance(self.region, x, unfinished) / gap,
+            nearest_distance(self.region, x, self.failed) / np.maximum(to_finished, gap),
         )
         clearance[to_finished < SAME_POINT] = 0
         if clearance.max() < SAME_POINT:
