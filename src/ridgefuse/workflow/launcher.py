@@ -11,6 +11,7 @@ from ridgefuse.workflow.config import load_config
 from ridgefuse.workflow.tasks import report_path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_ROUTINE_EVENTS = ("job_info", "group_info", "job_started", "job_finished", "resources_info")
 _ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
 # After these options nothing has run, and the output may be piped to another program.
 _ONLY_ASKS = re.compile(r"--(dry-run|version|list.*|.*(dag|graph|summary).*)")
@@ -21,6 +22,7 @@ def workflow_root() -> Path:
     return _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
 
 
+_ROUTINE_EVENTS = ("job_info", "group_info", "job_started", "job_finished", "resources_info")
 _ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
 # After these options nothing has run, and the output may be piped to another program.
 _ONLY_ASKS = re.compile(r"--(dry-run|version|list.*|.*(dag|graph|summary).*)")
@@ -28,10 +30,8 @@ _ONLY_ASKS = re.compile(r"--(dry-run|version|list.*|.*(dag|graph|summary).*)")
 
 def _is_news(record: logging.LogRecord) -> bool:
     """Drops the lines that Snakemake prints around every job, and keeps its count of finished steps."""
-    routine = (
-        str(getattr(record, "event", "")).lower().endswith(("job_started", "job_finished", "resources_info"))
-    )
-    return not (routine or str(record.msg).startswith(_ROUTINE_LINES))
+    event = str(getattr(record, "event", "")).lower()
+    return not (event.endswith(_ROUTINE_EVENTS) or str(record.msg).startswith(_ROUTINE_LINES))
 
 
 def launch(config: Path, *, profile: str, options: Sequence[str], values: Mapping[str, Any]) -> None:
@@ -46,7 +46,8 @@ def launch(config: Path, *, profile: str, options: Sequence[str], values: Mappin
     given = {name: value for name, value in {"file": str(config), **values}.items() if value}
     arguments = [
         *("--config", *(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())),
-        *("--quiet", "rules", "host", "reason"),
+        # A local job prints its own error. For a cluster job, Snakemake's account leads to the log.
+        *("--quiet", "host", *["rules"] * (profile == "local" and "--verbose" not in options)),
         *("--snakefile", str(workflow_root() / "Snakefile")),
         *("--profile", str(shipped) if shipped.is_dir() and not Path(profile).is_dir() else profile),
     ]
