@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
@@ -44,3 +45,9 @@ def parallel_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[
         return [task(item) for item in queue]
     with parallel_config(backend="loky", inner_max_num_threads=1):
         return list(Parallel(n_jobs=workers, max_nbytes=None)(delayed(task)(item) for item in queue))
+
+
+def threaded_map(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`task` of each item, in order, on one thread for each granted core. It suits work on large arrays."""
+    with ThreadPoolExecutor(available_cores()) as pool:
+        return list(pool.map(task, items))

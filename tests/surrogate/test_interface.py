@@ -56,7 +56,8 @@ def test_several_outputs_have_a_model_each(tmp_path):
 
 def test_loading_and_predicting_need_no_scipy(tmp_path):
     ridgefuse.fit(X, sag(X)).save(tmp_path / "model.h5")
-    script = "import sys, ridgefuse; ridgefuse.load(sys.argv[1]).predict([1.5, 200]); sys.exit('scipy' in sys.modules)"
+    script = "import sys, ridgefuse; ridgefuse.load(sys.argv[1]).predict([1.5, 200])"
+    script += "; sys.exit('scipy' in sys.modules)"
     subprocess.run([sys.executable, "-c", script, tmp_path / "model.h5"], check=True)
 
 
@@ -79,7 +80,7 @@ def test_damaged_and_newer_files_get_clear_errors(tmp_path):
         ({"method": "nargp"}, "Add low-fidelity runs"),
         ({"y": sag(X)[:5]}, "5 values for 15 rows"),
         ({"y": sag(X).mask(X.index == 3)}, "'sag' is nan in row 3"),
-        ({"X": X.astype(object).mask(X == X.iloc[2, 1], "failed")}, "'load' must hold numbers"),
+        ({"X": X.astype(object).replace(X.iloc[2, 1], "failed")}, "'load' must hold numbers"),
         ({"X": X[:1], "y": [1.0]}, "at least 2 runs"),
         ({"gradients": np.ones((15, 3))}, r"Give shape \(15, 2\)"),
         ({"low_fidelity": [(CHEAP.rename(columns={"load": "lode"}), sag(CHEAP))]}, "Did you mean 'load'"),

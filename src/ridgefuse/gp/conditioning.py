@@ -119,7 +119,7 @@ def _condition_sparsely(likelihood: Likelihood, theta: Array, inducing: Sites) -
         means.append(targets[: part.data.rows] - residual)
         variances.append(variance)
 
-    # The variance explained is kᵀ Wᵀ (I - rootᵀ root) W k. Reversing the order makes its factor lower triangular.
+    # The variance explained is kᵀ Wᵀ (I - rootᵀ root) W k. Reversed, the middle has a lower triangular root.
     explained = np.eye(inducing.size) * (1 + _SPARSE_JITTER) - root.T @ root
     factor = np.linalg.cholesky(explained[::-1, ::-1])[::-1, ::-1].T
     process = _process(likelihood, theta, inducing, coefficients @ whitener, factor @ whitener)

@@ -65,7 +65,7 @@ class Kernel:
             if self.bends is None:
                 return np.concatenate(by_theta)
             by_bend = _bend_pullback(
-                sum(by_sites), warped, *warp_sensitivity(sites.points, bend, points, slope)
+                np.sum(by_sites, axis=0), warped, *warp_sensitivity(sites.points, bend, points, slope)
             )
             return np.concatenate([*by_theta, by_bend @ self.bends])
 

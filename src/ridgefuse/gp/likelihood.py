@@ -43,7 +43,7 @@ def inverse_cholesky(matrix: Array, noise: Array | float, jitter: float = JITTER
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Hyperparameters are the kernel's, then the log noise variances, then the output's bend if it has one."""
+    """Hyperparameters are the kernel's, then the log noise variances, then any bend of the output."""
 
     kernel: Kernel
     data: Observations

@@ -22,7 +22,7 @@ class Observations:
     """`targets` (N,) at `sites`, scaled by `output` but not yet warped.
 
     Noise has variances `noise_pattern @ exp(theta)`, a column for each kind; a new run has the first kind.
-    `labels` has each row's place in the caller's table, or -1 for a row that is there only to support the others.
+    `labels` has each row's place in the caller's table, or -1 for a row that only supports the others.
     """
 
     sites: Sites
@@ -60,7 +60,7 @@ class Observations:
         )
 
     def thinned(self, most: int) -> "Observations":
-        """At most `most` observations, drawn at random, supporting rows last. Slopes may take half the room."""
+        """At most `most` random observations, supporting rows last. Slopes may take half the room."""
         if self.sites.size <= most:
             return self
         slope_rows, per_row = self.slope_shape

@@ -39,7 +39,7 @@ class Posterior:
         return descend(self, start, self.prior.bounds, 3e-3, most_steps)
 
     def frame(self, theta: Array) -> Array:
-        """Axes (p, p) in which the posterior near `theta` has about unit spread, and never more than the prior."""
+        """Axes (p, p) one posterior standard deviation long near `theta`, capped near the prior's."""
         gradient = self(theta)[1]
         steps = _HESSIAN_STEP * np.eye(len(theta))
         hessian = np.array([self(theta + step)[1] - gradient for step in steps]) / _HESSIAN_STEP

@@ -25,7 +25,7 @@ class Prior:
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The negative log density, up to a constant, and its gradient."""
-        residual = self.contrasts @ theta - self.centres
+        residual: Array = self.contrasts @ theta - self.centres
         base = self.freedom * self.widths**2
         beyond = theta - np.minimum(np.maximum(theta, self.bounds[:, 0]), self.bounds[:, 1])
         trespass = beyond @ beyond

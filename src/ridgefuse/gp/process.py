@@ -102,5 +102,7 @@ class GaussianProcess:
                 (warped, self._whitened(cross), self.output.value_and_slope(self.weights @ cross)[1])
             )
         (left_sites, left_whitened, left_slope), (right_sites, right_whitened, right_slope) = sides
-        latent = self.kernel.cross(self.theta, left_sites, right_sites) - left_whitened.T @ right_whitened
+        latent: Array = (
+            self.kernel.cross(self.theta, left_sites, right_sites) - left_whitened.T @ right_whitened
+        )
         return left_slope[:, None] * latent * right_slope

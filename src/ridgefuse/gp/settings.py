@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class GpSettings:
-    """`ard` gives each input its own length scale. `noise_bounds` are variances of the standardised output."""
+    """`ard` gives each input its own length scale. `noise_bounds` are variances of standardised outputs."""
 
     restarts: int = 10
     ard: bool = True

@@ -42,7 +42,7 @@ def fit_terms(terms: Sequence[Term], x: Array, y: Array, settings: GpSettings, s
         # Typical pairs of points start out about one length scale apart.
         spread = np.sqrt(np.var(x @ term.basis, axis=0).sum()) or 1.0
         first += [-2.0 * index] + [np.log(0.7 / spread)] * (term.size - 1)
-    bounds.append(np.log(settings.noise_bounds or _NOISE_BOUNDS))
+    bounds.append(tuple(np.log(settings.noise_bounds or _NOISE_BOUNDS)))
     first.append(np.log(_FIRST_NOISE))
     starts = np.random.default_rng(seed).normal(first, 1.0, (settings.restarts, len(first)))
     starts[0] = first

@@ -20,7 +20,7 @@ def named_columns(table: Any) -> dict[str, Any] | None:
 
 
 def array_columns(table: Any, what: str, width: int | None = None) -> list[Array]:
-    """The columns of an array. A flat array is one column, or one point where `width` columns are expected."""
+    """An array's columns. A flat array is one column, or one point where `width` columns are expected."""
     array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
     if array.ndim == 1:
         array = array[None] if width == len(array) > 1 else array[:, None]
@@ -56,7 +56,7 @@ def require_finite(values: Array, names: Sequence[str], what: str) -> None:
 
 @record("input-space")
 class InputSpace:
-    """`categories` has each input's labels, and is empty for a numeric input. Ranges are the training data's."""
+    """The training ranges, and in `categories` each input's labels, which a numeric input lacks."""
 
     names: tuple[str, ...]
     lower: Array
@@ -70,7 +70,7 @@ class InputSpace:
             columns = array_columns(table, what, len(self.names)) if named is None else list(named.values())
             if len(columns) != len(self.names):
                 raise RidgefuseError(
-                    f"{what} has {len(columns)} columns. Give the {len(self.names)} inputs {', '.join(self.names)}."
+                    f"{what} has {len(columns)} columns. Give the inputs {', '.join(self.names)}."
                 )
             coded = isinstance(table, np.ndarray) and table.dtype.kind == "f"
         else:
@@ -129,7 +129,7 @@ class InputSpace:
         return np.hstack(columns)
 
     def scaled_gradients(self, gradients: Array) -> Array:
-        """Gradients by the columns of `scaled`, by the chain rule. NaN where an input is constant or a category."""
+        """Gradients by the columns of `scaled`; NaN for an input that is constant or a category."""
         groups, stretch = self.groups, self.stretch
         varied = [index for index, labels in enumerate(self.categories) if stretch[index] and not labels]
         scaled = np.full((len(gradients), groups[-1][-1] + 1), np.nan)

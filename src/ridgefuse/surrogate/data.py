@@ -5,7 +5,7 @@ from ridgefuse.records import Array, record
 
 @record("training-data")
 class TrainingData:
-    """Runs in the user's units, categories as indices. NaN marks a missing gradient or a level's absent input."""
+    """Runs in the user's units, categories as indices. NaN is a missing gradient or an absent input."""
 
     x: Array
     y: Array

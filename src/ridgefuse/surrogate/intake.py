@@ -144,7 +144,8 @@ def _gradient_array(gradients: Any, space: InputSpace, rows: int) -> Array | Non
     array = np.column_stack([as_numbers(column, "a gradient", "gradients") for column in columns])
     if array.shape != (rows, len(space.names)):
         raise RidgefuseError(
-            f"gradients has shape {array.shape}. Give shape {(rows, len(space.names))}, with NaN where one is missing."
+            f"gradients has shape {array.shape}. Give shape {(rows, len(space.names))}, "
+            "with NaN where one is missing."
         )
     known = np.isfinite(array) & np.array([not labels for labels in space.categories])
     _refuse_past(int(known.sum()), MOST_SLOPES, "gradient components", "Give gradients for fewer rows.")

@@ -21,7 +21,7 @@ from ridgefuse.surrogate.engines import get_engine
 def _levels(data: TrainingData, options: FitOptions) -> list[tuple[Array, Array]]:
     if any(np.isnan(x).any() for x, _ in data.low_fidelity):
         raise RidgefuseError(
-            f"The method '{options.method}' needs every input at every level. Add them, or use the method 'auto'."
+            f"The method '{options.method}' needs every input at every level. Add them, or use 'auto'."
         )
     return [*data.low_fidelity, (data.x, data.y)]
 
@@ -29,7 +29,7 @@ def _levels(data: TrainingData, options: FitOptions) -> list[tuple[Array, Array]
 def _given_levels(data: TrainingData, options: FitOptions) -> list[tuple[Array, Array]]:
     if not data.low_fidelity:
         raise RidgefuseError(
-            f"The method '{options.method}' fuses given levels. Add low-fidelity runs, or use the method 'auto'."
+            f"The method '{options.method}' fuses given levels. Add low-fidelity runs, or use 'auto'."
         )
     return _levels(data, options)
 

@@ -72,7 +72,7 @@ def coupled(width: int, groups: Groups) -> list[Part]:
 
 
 def rotated(shape: str, eigenvalues: Array, eigenvectors: Array) -> Part:
-    """A stationary term on eigenvectors of the gradients, with log scales on a line in the log eigenvalues."""
+    """A stationary term on these eigenvectors, with log scales on a line in the log eigenvalues."""
     relative = 0.5 * np.log(np.maximum(eigenvalues / eigenvalues[0], 1e-10))
     term = Term(shape, eigenvectors, np.column_stack([np.ones(len(relative)), relative]))
     return term, joined(_log_variance(-1.5), _own_scales(1, 0.7), independent(1, 0.8, 0.3, (0, 2)))
@@ -103,7 +103,7 @@ def posterior_of(
     """The sum of `parts`, with a warp for each `bent` column and noise believed to lie near `log_noise`."""
     terms, priors = zip(*parts, strict=True)
     kernel = Kernel(terms, np.eye(data.sites.points.shape[1])[:, list(bent)] if bent else None)
-    # Noise-free simulations have bends as sharp as a logarithm's. Noisy rows must not be allowed to fake them.
+    # Noise-free simulations can bend as sharply as a logarithm. Noisy rows must not fake that.
     noisy = log_noise > -6
     prior = joined(
         *priors,

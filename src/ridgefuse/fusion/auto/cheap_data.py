@@ -69,7 +69,7 @@ class Links:
         return slopes
 
     def twin_error(self) -> Array:
-        """The cheap models' error that each row hides, where a cheap run shares its point. A new point has none."""
+        """The cheap models' error that a cheap run at each row's own point hides, unlike at a new point."""
         error = np.zeros(len(self.problem.y))
         for level, slope in zip(self.levels, self.slopes(), strict=True):
             columns = level.problem.columns
@@ -124,7 +124,7 @@ def linked_candidates(links: Links, quick: bool) -> list[Candidate]:
 
 
 def _pooled_candidate(links: Links) -> Candidate | None:
-    """One process over the rows of all levels, which share length scales and warps. A column marks each level."""
+    """One process over the rows of all levels, which share scales and warps. A column marks each level."""
     top = links.problem
     pairs = [(links.levels[index], line) for index, line in zip(links.usable, links.lines(), strict=True)]
     pairs = [(level, line) for level, line in pairs if level.problem.groups == top.groups]

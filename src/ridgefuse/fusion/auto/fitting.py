@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ridgefuse.fusion.auto.cheap_data import Level, link, linked_candidates
-from ridgefuse.fusion.auto.effort import effort_for
 from ridgefuse.fusion.auto.own_rows import own_row_trials
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.ridge_level import ridge_candidate
-from ridgefuse.fusion.auto.trial import CHEAP_DATA, OWN_ROWS, Candidate, Trial, run_trial
+from ridgefuse.fusion.auto.trial import CHEAP_DATA, OWN_ROWS, Trial, run_trials
 from ridgefuse.fusion.auto.weighing import evidence_weights, inflation
 from ridgefuse.fusion.ensemble import Ensemble, Source
 from ridgefuse.fusion.summary import CandidateScore, FitSummary
@@ -22,8 +21,6 @@ from ridgefuse.records import Array
 _ROWS_FOR_A_SUBSPACE = range(10, 501)
 # A cheap level whose model leaves more of its variance than this unexplained has nothing to pass on.
 _USELESS_ERROR = 0.9
-TRACE = []
-SRC = []
 
 
 @dataclass(frozen=True)
@@ -33,11 +30,6 @@ class AutoFit:
     ensemble: Ensemble
     summary: FitSummary
     residual: Array
-
-
-def _try(candidate: Candidate, quick: bool) -> Trial:
-    data = candidate.data
-    return run_trial(candidate, effort_for(data.sites.size, quick, int(np.sum(data.labels < 0))))
 
 
 def _odds(trials: Sequence[Trial]) -> Array:
@@ -78,12 +70,12 @@ def fit_auto(
 ) -> AutoFit:
     """The automatic model of `problem`, given the cheap `levels` from `fit_levels`."""
     trials, links = own_row_trials(problem, quick, seed), link(problem, levels)
+    fused = linked_candidates(links, quick) if links.usable else []
     ridge_sources: list[Source] = []
-    if links.usable:
-        trials += [_try(candidate, quick) for candidate in linked_candidates(links, quick)]
     if reduce and not quick and len(problem.y) in _ROWS_FOR_A_SUBSPACE and len(problem.groups) > 1:
         candidate, *ridge_sources = ridge_candidate(problem, trials[0], len(levels))
-        trials.append(_try(candidate, quick))
+        fused.append(candidate)
+    trials += run_trials(fused, quick)
 
     unit, odds = spanning(problem.y).scale, _odds(trials)
     cheap = np.array([trial.candidate.uses == CHEAP_DATA for trial in trials])
@@ -95,13 +87,11 @@ def fit_auto(
     ensemble, held_out, variance = _mixture(trials, weights, seed)
     if all(trial.saw_everything for trial in trials):
         held_out = predicted @ weights
-    TRACE[:] = [trials, weights, residuals, variance]
 
     z = (problem.y - held_out) / np.sqrt(variance)
     factor = inflation(z[np.isfinite(z)])
     linked = weights[cheap & [trial.candidate.reads > 0 for trial in trials]].sum()
     sources = (links.sources(linked) if links.usable else [level.source for level in levels]) + ridge_sources
-    SRC[:] = sources
     ensemble = replace(ensemble, sources=tuple(sources[: max(ensemble.reads)]), inflation=factor)
     summary = _summary(trials, weights, residuals, unit, z / factor**0.5)
     return AutoFit(ensemble, summary, problem.y - held_out + hidden * weights[cheap].sum())

@@ -13,9 +13,8 @@ from ridgefuse.fusion.auto.beliefs import (
     trend,
     with_directions,
 )
-from ridgefuse.fusion.auto.effort import effort_for
 from ridgefuse.fusion.auto.problem import Problem
-from ridgefuse.fusion.auto.trial import Candidate, Trial, run_trial
+from ridgefuse.fusion.auto.trial import Candidate, Trial, run_trials
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.process import GaussianProcess
 from ridgefuse.gp.warp import warp
@@ -29,6 +28,7 @@ _SAFE_ODDS = 3.0
 _SUPPLE_ODDS = 4.0
 _OBSERVATIONS_PER_COMPONENT = 2
 _MOST_DIRECTIONS = 4
+_ROWS_PER_INPUT_FOR_A_TREND = 15
 
 
 def _warped_gradients(process: GaussianProcess, x: Array) -> Array:
@@ -74,47 +74,49 @@ def _subspace_parts(problem: Problem, data: Observations, directions: Array) -> 
     return [rotated("matern", eigenvalues, subspace.eigenvectors), trend(problem.width, [problem.columns])]
 
 
-def own_row_trials(problem: Problem, quick: bool, seed: int) -> list[Trial]:
-    """The first is the rough process, which suits any data tolerably."""
-    data = problem.observations()
-    effort = effort_for(data.sites.size, quick)
-    width, groups, generator = problem.width, problem.groups, np.random.default_rng(seed)
+def _plain_candidates(problem: Problem, quick: bool, seed: int) -> list[Candidate]:
+    data, generator = problem.observations(), np.random.default_rng(seed)
+    width, groups = problem.width, problem.groups
     linear = trend(width, groups)
 
-    def trial(
+    def candidate(
         name: str, parts: list[Part], log_noise: float, warped: bool = True, odds: float = 1.0
-    ) -> Trial:
+    ) -> Candidate:
         posterior = posterior_of(parts, data, problem.bendable if warped else [], log_noise, warped)
-        return run_trial(Candidate(name, posterior, odds=odds), effort)
+        return Candidate(name, posterior, odds=odds)
 
-    def smooth_terms(*shifts: float) -> list[Part]:
+    def smooth(*shifts: float) -> list[Part]:
         return [displaced(curved("rbf", width, groups, spread=1.0), shift, generator) for shift in shifts]
 
     # A search that starts too smooth takes fine detail for noise, so some start at the rows' own spacing.
     fine = max(0.5, np.log(data.rows) / len(groups))
-    trials = [trial("rough process", [curved("matern", width, groups), linear], NOISY, odds=_SAFE_ODDS)]
+    rough = candidate("rough process", [curved("matern", width, groups), linear], NOISY, odds=_SAFE_ODDS)
     if quick:
-        return [*trials, trial("smooth process", [*smooth_terms(fine), linear], CLEAN, odds=_SAFE_ODDS)]
-    guides = [
-        trial("two smooth processes", [*smooth_terms(0.2, -0.4), linear], CLEAN),
-        trial("two unwarped processes", [*smooth_terms(fine, 0.0), constant(width)], CLEAN, warped=False),
+        return [rough, candidate("smooth process", [*smooth(fine), linear], CLEAN, odds=_SAFE_ODDS)]
+    candidates = [
+        rough,
+        candidate("two smooth processes", [*smooth(0.2, -0.4), linear], CLEAN),
+        candidate("two unwarped processes", [*smooth(fine, 0.0), constant(width)], CLEAN, warped=False),
     ]
     if data.sites.directions is not None:
         parts = _subspace_parts(problem, data, data.sites.directions[0])
-        trials.append(trial("active subspace process", parts, NOISY, warped=False, odds=_SAFE_ODDS))
-    elif effort.folds:
-        trials.append(trial("trend with curvature", coupled(width, groups), NOISY, odds=_SAFE_ODDS))
-        trials.append(trial("linear trend", [linear], NOISY))
+        candidates.append(candidate("active subspace process", parts, NOISY, warped=False, odds=_SAFE_ODDS))
+    elif data.rows < _ROWS_PER_INPUT_FOR_A_TREND * max(width, 10):
+        candidates.append(candidate("trend with curvature", coupled(width, groups), NOISY, odds=_SAFE_ODDS))
+        candidates.append(candidate("linear trend", [linear], NOISY))
+    return candidates
+
+
+def own_row_trials(problem: Problem, quick: bool, seed: int) -> list[Trial]:
+    """The first is the rough process, which suits any data tolerably."""
+    trials = run_trials(_plain_candidates(problem, quick, seed), quick)
+    effort, guides = trials[0].effort, trials[1:3]
+    observations = min(trials[0].candidate.data.sites.size, effort.searched)
     count = min(
-        _MOST_DIRECTIONS,
-        width,
-        min(data.sites.size, effort.searched) // (_OBSERVATIONS_PER_COMPONENT * width),
+        _MOST_DIRECTIONS, problem.width, observations // (_OBSERVATIONS_PER_COMPONENT * problem.width)
     )
-    if count >= 2:
-        directed = (
-            guides
-            if effort.folds
-            else [min(guides, key=lambda guide: np.nanmean(np.abs(guide.predicted - problem.y)))]
-        )
-        trials += [run_trial(_directions_candidate(problem, guide, count), effort) for guide in directed]
-    return trials + guides
+    if quick or count < 2:
+        return trials
+    if effort.folds < 5:
+        guides = [min(guides, key=lambda guide: np.nanmean(np.abs(guide.predicted - problem.y)))]
+    return trials + run_trials([_directions_candidate(problem, guide, count) for guide in guides], quick)

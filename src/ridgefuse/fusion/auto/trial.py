@@ -5,17 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgefuse.fusion.auto.effort import Effort
+from ridgefuse.fusion.auto.effort import Effort, effort_for
 from ridgefuse.gp.conditioning import Conditioned, condition
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.posterior import Posterior
 from ridgefuse.gp.search import Optimum
+from ridgefuse.parallel import threaded_map
 from ridgefuse.records import Array
 
 OWN_ROWS, REDUCTION, CHEAP_DATA = "high-fidelity rows", "reduction", "cheap data"
 
 # Candidates are compared on at most this many observations. Only those that win weight get the rest.
 _MOST_COMPARED = 1200
+# Below this many observations the interpreter does most of the work, and threads only get in its way.
+_FEWEST_THREADED = 250
 _POLISH_STEPS = 40
 _FOLD_STEPS = 15
 _REFINING_STEPS = 20
@@ -46,7 +49,7 @@ class Candidate:
         return self.posterior.likelihood.data
 
     def held_out(self, conditioned: Conditioned) -> Array:
-        """Leave-one-out means and variances (2, n) in the problem's order and units, NaN where not computed."""
+        """Leave-one-out means and variances (2, n) in the problem's order and units; NaN if unknown."""
         output, own = conditioned.process.output, conditioned.labels >= 0
         mean, variance = conditioned.held_out_mean[own], conditioned.held_out_variance[own]
         moments = np.full((2, self.data.labels.max() + 1), np.nan)
@@ -57,7 +60,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Trial:
-    """`predicted` has each row's prediction, from the other rows and hyperparameters learned without its fold."""
+    """Each row is `predicted` from the other rows, with hyperparameters learned without its fold."""
 
     candidate: Candidate
     effort: Effort
@@ -108,8 +111,9 @@ def _mode_and_frame(posterior: Posterior, effort: Effort) -> tuple[Array, Array 
     return polished.theta, posterior.frame(polished.theta) if moved else frame
 
 
-def run_trial(candidate: Candidate, effort: Effort) -> Trial:
+def _run_trial(candidate: Candidate, quick: bool) -> Trial:
     posterior = candidate.posterior
+    effort = effort_for(candidate.data.sites.size, quick, int(np.sum(candidate.data.labels < 0)))
     theta, frame = _mode_and_frame(posterior.thinned(effort.searched), effort)
     mode = condition(posterior.thinned(_MOST_COMPARED).likelihood, theta)
     predicted, fold_thetas = candidate.held_out(mode)[0], []
@@ -125,3 +129,8 @@ def run_trial(candidate: Candidate, effort: Effort) -> Trial:
         conditioned = condition(posterior.on(data).thinned(_MOST_COMPARED).likelihood, fold_theta)
         predicted[fold::folds] = candidate.held_out(conditioned)[0, fold::folds]
     return Trial(candidate, effort, mode, frame, fold_thetas, predicted)
+
+
+def run_trials(candidates: Sequence[Candidate], quick: bool) -> list[Trial]:
+    large = any(candidate.data.sites.size >= _FEWEST_THREADED for candidate in candidates)
+    return list((threaded_map if large else map)(lambda candidate: _run_trial(candidate, quick), candidates))

@@ -22,6 +22,6 @@ def evidence_weights(residuals: Array, odds: Array) -> Array:
 
 
 def inflation(z: Array) -> float:
-    """The factor on the variance that suits these standardised residuals, pulled toward 1 when they are few."""
+    """The factor on the variance that suits standardised residuals, pulled toward 1 when they are few."""
     trust = len(z) / (len(z) + _CALIBRATION_PRIOR_ROWS)
     return float(np.clip(np.mean(np.minimum(z**2, 50)), 0.3, None) ** trust * (1 + 4 / len(z)))
