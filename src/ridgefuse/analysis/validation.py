@@ -135,7 +135,7 @@ def _without_cheap_runs_at(points: Array, model: Surrogate) -> Surrogate:
     for x, y in model.training.low_fidelity:
         keep = np.ones(len(y), dtype=bool)
         for point in points:
-            keep &= ~(np.abs((x - point) * model.inputs.stretch) < 1e-4).all(axis=1)
+            keep &= (np.abs((x - point) * model.inputs.stretch) >= 1e-4).any(axis=1)
         rows = np.flatnonzero(keep) if keep.sum() >= 2 else np.arange(len(y))
         rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_CHEAP_ROWS])
         levels.append((x[rows], y[rows]))

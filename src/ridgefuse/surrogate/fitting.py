@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ridgefuse.errors import RidgefuseError, nearest_hint
-from ridgefuse.fusion.auto.fitting import AutoFit, fit_auto, fit_levels
+from ridgefuse.fusion.auto.fitting import fit_auto, fit_levels
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.summary import FitSummary
 from ridgefuse.gp.observations import rounded
@@ -106,28 +106,24 @@ def _scaled(inputs: InputSpace, data: TrainingData) -> TrainingData:
     return TrainingData(x, data.y, gradients, levels)
 
 
-def _fit_automatically(
-    inputs: InputSpace, data: TrainingData, options: FitOptions
-) -> tuple[InputSpace, AutoFit]:
-    scaled, quick = _scaled(inputs, data), options.effort == "quick"
-    varied = [group for group, stretch in zip(inputs.groups, inputs.stretch, strict=True) if stretch]
-    levels = fit_levels(scaled.low_fidelity, varied, quick, options.seed)
-    if data.low_fidelity and not levels:
-        # Useless cheap runs must not even widen the training range.
-        alone = replace(data, low_fidelity=())
-        return _fit_automatically(with_ranges(inputs, alone), alone, options)
-    problem = Problem(scaled.x, scaled.y, varied or inputs.groups, scaled.gradients)
-    return inputs, fit_auto(problem, levels, quick, options.seed)
-
-
-def fit_surrogate(inputs: InputSpace, output: str, data: TrainingData, options: FitOptions) -> Surrogate:
+def fit_surrogate(
+    inputs: InputSpace, output: str, data: TrainingData, options: FitOptions, keep_ranges: bool = False
+) -> Surrogate:
+    """Fit checked data. Unless `keep_ranges`, useless cheap runs do not widen the training range."""
     _check(options)
+    scaled, quick = _scaled(inputs, data), options.effort == "quick"
     with single_threaded():
-        if options.method == "auto":
-            inputs, fitted = _fit_automatically(inputs, data, options)
-            return Surrogate(inputs, output, options, data, fitted.summary, fitted.ensemble)
-        core = NAMED_METHODS[options.method](_scaled(inputs, data), options)
-    return Surrogate(inputs, output, options, data, FitSummary(options.method), core)
+        if options.method != "auto":
+            core = NAMED_METHODS[options.method](scaled, options)
+            return Surrogate(inputs, output, options, data, FitSummary(options.method), core)
+        varied = [group for group, stretch in zip(inputs.groups, inputs.stretch, strict=True) if stretch]
+        levels = fit_levels(scaled.low_fidelity, varied, quick, options.seed)
+        if data.low_fidelity and not levels and not keep_ranges:
+            alone = replace(data, low_fidelity=())
+            return replace(fit_surrogate(with_ranges(inputs, alone), output, alone, options), training=data)
+        problem = Problem(scaled.x, scaled.y, varied or inputs.groups, scaled.gradients)
+        fitted = fit_auto(problem, levels, quick, options.seed)
+    return Surrogate(inputs, output, options, data, fitted.summary, fitted.ensemble)
 
 
 def resampled(
