@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: all test lint paper test-cluster
+.PHONY: all test lint paper test-cluster test-numpy2
 
 all: $(VENV)/.installed
 	$(BIN)/ridgefuse run
@@ -15,6 +15,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The paper's libraries hold `make test` at NumPy 1.26.
+test-numpy2:
+	$(MAKE) VENV=.venv-numpy2 .venv-numpy2/.installed-test
+	.venv-numpy2/bin/pytest -n auto
 
 paper: $(VENV)/.installed-nll
 	$(BIN)/ridgefuse run resources/paper/paper.yaml
