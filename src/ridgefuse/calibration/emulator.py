@@ -26,6 +26,7 @@ class Correction:
     """The discrepancy from low to high fidelity, a process for each output.
 
     It depends on the `columns` of the inputs, and on the low-fidelity output, less `offset`, times `gain`.
+    All outputs learn from the same few runs, so their errors have an `output_correlation` (k, k).
     """
 
     space: InputSpace
@@ -33,6 +34,7 @@ class Correction:
     offset: Array
     gain: Array
     processes: tuple[Ensemble, ...] = ()
+    output_correlation: Array | None = None
 
     def features(self, x: Array, low_mean: Array) -> Array:
         """(k, n, f), from the inputs (n, d) and the low-fidelity outputs (k, n)."""

@@ -27,11 +27,11 @@ MOST_STEPS = 40_000
 _CHAINS = 16
 _FIRST_STEPS = 150
 _GROWTH = 0.5
-_DISCARDED = 0.15
+_DISCARDED = 0.25
 _MOST_FITTED = 6000
 _MOST_TEMPERATURES = 200
 _MOST_SWEEPS = 25
-_LOCAL_ACCEPTANCE = 0.3
+_LOCAL_ACCEPTANCE = 0.45
 
 
 def log_prior(z: Array) -> Array:
@@ -53,8 +53,8 @@ class Proposal:
 
         def propose(z: Array, _: object) -> tuple[Array, Array]:
             jumps.append(self.random.random(len(z)) < self.jump_share)
-            # An occasional much smaller step frees a chain from a neck that the mixture fits badly.
-            sizes = self.size * np.minimum(1.0, 10 ** self.random.uniform(-1, 3, len(z)))
+            # Smaller steps free a chain from a neck that the mixture fits badly.
+            sizes = self.size * np.minimum(1.0, 10 ** self.random.uniform(-1.2, 0.8, len(z)))
             moved, log_here = self.mixture.step(z, np.where(jumps[-1], np.inf, sizes), self.random)
             return moved, log_here - self.mixture.log_density(moved)
 
@@ -70,10 +70,10 @@ class Proposal:
 
     def _tune(self, accepted: Array, jumped: Array) -> float:
         jump_rate, local_rate = (accepted[kind].sum() / max(1, kind.sum()) for kind in (jumped, ~jumped))
-        by_jump, by_step = jump_rate, local_rate * self.size**2 / 2
+        by_jump, by_step = jump_rate, local_rate * self.size**2 / 4
         progress = self.jump_share * by_jump + (1 - self.jump_share) * by_step
-        self.jump_share = float(np.clip(by_jump / (by_jump + by_step + 1e-12), 0.1, 0.7))
-        self.size = float(np.clip(self.size * np.exp(2 * (local_rate - _LOCAL_ACCEPTANCE - 0.1)), 1e-3, 1.0))
+        self.jump_share = float(np.clip(by_jump / (by_jump + by_step + 1e-12), 0.1, 0.55))
+        self.size = float(np.clip(self.size * np.exp(2 * (local_rate - _LOCAL_ACCEPTANCE)), 1e-3, 1.0))
         return float(progress)
 
 
