@@ -112,6 +112,14 @@ def test_the_source_itself_can_be_swept(project):
     assert scores[["function", "output"]].to_numpy().tolist() == [["piston", "cycle_time"], ["ebola", "R0"]]
 
 
+def test_auto_is_scored_rightly_beside_useless_cheap_runs_of_a_wider_range(project):
+    project.table("runs.csv", 50)
+    cheap = 3 * project.table("coarse.csv", 30, seed=1)
+    cheap.assign(y=np.random.default_rng(0).normal(size=30)).to_csv("coarse.csv", index=False)
+    plan = project.plan(**TABLE, low_fidelity="coarse.csv", n_high=30, baselines=[])
+    assert project.result(plan).scores["r2"].item() > 0.99
+
+
 def test_the_validation_rows_choose_the_repeat(project):
     plan = project.plan(function="ebola", n_high=[10, 14], n_test=30, n_validation=8, repeats=4, method="gp")
     scores = project.result(plan).scores

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from ridgefuse.figures.canvas import save_figure
 from ridgefuse.figures.study import PLOTS, curve, panel_figure, table_figure
@@ -15,11 +14,14 @@ from ridgefuse.report.page import Block, Finding, Grid, Picture, Section, write_
 from ridgefuse.studies.models import fidelity
 from ridgefuse.studies.summary import StudyResult
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MOST_TABLE_ROWS = 120
 _LEAST_COVERAGE = 0.85
 
 
-def _picture(figure: Figure, folder: Path, name: str, caption: str) -> Picture:
+def _picture(figure: "Figure", folder: Path, name: str, caption: str) -> Picture:
     """Saves the figure as PNG and PDF."""
     png, pdf = (folder / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf"))
     save_figure(figure, png)
@@ -63,8 +65,8 @@ def verdict(result: StudyResult) -> Finding:
     )
 
 
-def _study_figures(result: StudyResult, leave_out: bool) -> Iterator[tuple[str, Figure, str]]:
-    def row(*plots: str) -> Figure:
+def _study_figures(result: StudyResult, leave_out: bool) -> Iterator[tuple[str, "Figure", str]]:
+    def row(*plots: str) -> "Figure":
         return panel_figure([(PLOTS[plot], result, ()) for plot in plots])
 
     for setting in result.swept:

@@ -16,7 +16,9 @@ def _data(train: Rows, cheap: Sequence[Rows], use_gradients: bool) -> TrainingDa
 
 def fit_auto(train: Rows, use_gradients: bool, seed: int, cheap: Sequence[Rows] = ()) -> Fitted:
     data, options = _data(train, cheap, use_gradients), FitOptions("auto", seed, 10, 200, "native", "full")
-    return timed_fit(len(train.y), lambda: fit_surrogate(train.space, train.output, data, options).core)
+    return timed_fit(
+        len(train.y), lambda: fit_surrogate(train.space, train.output, data, options, keep_ranges=True).core
+    )
 
 
 def fit_final(
