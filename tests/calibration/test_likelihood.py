@@ -39,7 +39,8 @@ def test_density_and_prediction_equal_those_of_one_dense_gaussian(known, couplin
     model = error_model(data, np.array([3.0, 5.0]), 1, **coupling)
     settings = np.vstack([data.settings, [0.2, np.nan]])
     response = Response(Waves(), settings, np.array([1])).anchored(np.zeros((1, 1)))
-    likelihood = Likelihood(response, [Normal(0, 1)], data, settings[None, :, :1], model)
+    shared = np.array([[1, 0.7], [0.7, 1]]) if coupling and known else None
+    likelihood = Likelihood(response, [Normal(0, 1)], data, settings[None, :, :1], model, shared)
     z = random.normal(size=(1, likelihood.width))
 
     errors, x = model.unpack(z), np.column_stack([[*setting, 0.2], np.full(12, z[0, 0])])
@@ -49,7 +50,9 @@ def test_density_and_prediction_equal_those_of_one_dense_gaussian(known, couplin
     ]
     sizes = np.outer(errors.amplitude[0], errors.amplitude[0])
     joint = np.kron(links[0] * sizes, Matern(1 / errors.stretch[0, 0], nu=2.5)(x[:, :1]))
-    joint += np.kron(np.diag([1, 4]), Waves().covariance(x)[0])
+    joint += np.kron(
+        np.outer([1, 2], [1, 2]) * (np.eye(2) if shared is None else shared), Waves().covariance(x)[0]
+    )
     noise = np.vstack([np.nan_to_num(given, nan=1) * errors.noise[0], [0, 0]]).T.ravel()
     joint += np.outer(noise, noise) * np.kron(links[1], np.eye(12))
     y, mean = np.vstack([values, [np.nan] * 2]).T.ravel(), Waves().moments(x)[0].ravel()

@@ -28,6 +28,7 @@ from ridgefuse.parallel import single_threaded
 from ridgefuse.records import Array, record
 
 _MEMBERS = 16
+_INDEPENDENT_RUNS = 2
 _NORMALISING_DRAWS = 100_000
 
 
@@ -73,13 +74,14 @@ def correct(simulations: Simulations, low: Emulator, seed: int) -> StageOne:
     errors = error_model(data, scale, features.shape[2], between_models=True)
     likelihood = Likelihood(response, priors, data, features, errors)
     posterior = infer(likelihood, seed)
-    correction = replace(correction, processes=_processes(likelihood, spread_draws(posterior.z, _MEMBERS)))
+    processes, correlation = _processes(likelihood, spread_draws(posterior.z, _MEMBERS))
+    correction = replace(correction, processes=processes, output_correlation=correlation)
     prior = _learned_prior(free, posterior, seed) if len(free) else None
     return StageOne(replace(low, correction=correction), posterior, prior)
 
 
-def _processes(likelihood: Likelihood, z: Array) -> tuple[Ensemble, ...]:
-    """The discrepancy of each output, conditioned on the runs under each of the draws `z`."""
+def _processes(likelihood: Likelihood, z: Array) -> tuple[tuple[Ensemble, ...], Array]:
+    """The discrepancy of each output under each of the draws `z`, and the correlation of their errors."""
     groups, errors = likelihood.groups, likelihood.error_model.unpack(z)
     mean, std = (
         each[..., groups.setting] for each in likelihood.response(parameter_values(likelihood.priors, z))
@@ -89,7 +91,7 @@ def _processes(likelihood: Likelihood, z: Array) -> tuple[Ensemble, ...]:
         (axis_term(KERNEL_SHAPE, width, scale_groups(width, True)), axis_term("linear", width, [[width - 1]]))
     )
 
-    def member(draw: int, output: int) -> GaussianProcess:
+    def member(draw: int, output: int) -> tuple[GaussianProcess, Array]:
         amplitude, noise = errors.amplitude[draw, output], errors.noise[draw, output]
         trend = amplitude * errors.trend[draw]
         theta = np.log([amplitude**2, *errors.stretch[draw], trend**2, trend, noise**2, 1.0])
@@ -98,14 +100,28 @@ def _processes(likelihood: Likelihood, z: Array) -> tuple[Ensemble, ...]:
             groups.mean[output] - mean[draw, output],
             np.column_stack([groups.error[output], std[draw, output]]) ** 2,
             OutputMap(0.0, 1.0),
+            labels=np.arange(len(groups.setting)),
         )
-        return condition(gp.Likelihood(kernel, observed), theta).process
+        fitted = condition(gp.Likelihood(kernel, observed), theta)
+        return fitted.process, (observed.targets - fitted.held_out_mean) / np.sqrt(fitted.held_out_variance)
 
-    weights = np.full(len(z), 1 / len(z))
-    return tuple(
-        Ensemble((), tuple(member(draw, output) for draw in range(len(z))), weights, (0,) * len(z), 1.0)
-        for output in range(mean.shape[1])
+    members, misses = zip(
+        *(
+            zip(*(member(draw, output) for draw in range(len(z))), strict=True)
+            for output in range(mean.shape[1])
+        ),
+        strict=True,
     )
+    weights = np.full(len(z), 1 / len(z))
+    processes = tuple(Ensemble((), each, weights, (0,) * len(z), 1.0) for each in members)
+    return processes, _shrunk_correlation(np.mean(misses, axis=1))
+
+
+def _shrunk_correlation(misses: Array) -> Array:
+    """That of the outputs' leave-one-out errors (k, n), drawn towards independence as few runs deserve."""
+    count, runs = misses.shape
+    unit = misses / (np.linalg.norm(misses, axis=1, keepdims=True) + np.finfo(float).tiny)
+    return np.where(np.eye(count), 1.0, unit @ unit.T * runs / (runs + _INDEPENDENT_RUNS))
 
 
 def _learned_prior(free: Array, posterior: Posterior, seed: int) -> LearnedPrior:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ridgefuse.calibration.error_model import ErrorModel, Errors
 from ridgefuse.calibration.measurements import Groups, Measurements
@@ -49,6 +50,7 @@ class Likelihood:
     """A draw holds the parameters' standard normals, then those of the `error_model`.
 
     The discrepancy depends on `features` (1 or k, m, f) of the response's settings. The data's come first.
+    An `emulator_correlation` (k, k) between outputs needs an error model that couples the outputs too.
     """
 
     response: Response
@@ -56,6 +58,7 @@ class Likelihood:
     data: Measurements
     features: Array
     error_model: ErrorModel
+    emulator_correlation: Array | None = None
 
     @cached_property
     def groups(self) -> Groups:
@@ -89,13 +92,14 @@ class Likelihood:
         self, errors: Errors, std: Array, left: Array, right: Array
     ) -> tuple[Array, Array | float]:
         """Those of the emulator's error and of the discrepancy, between two lists of settings."""
-        if self.response.correlation is None:
-            correlation = left[:, None] == right
-        else:
-            correlation = self.response.correlation[:, left[:, None], right]
-        emulation = std[..., left, None] * correlation * std[..., None, right]
-        if errors.noise_correlation is not None:
-            emulation = between_outputs(emulation, np.ones(std.shape[:2]), np.eye(std.shape[1]))
+        assert self.response.correlation is not None, "the response must be anchored"
+        correlation = self.response.correlation[:, left[:, None], right]
+        if self.emulator_correlation is not None:
+            correlation = np.kron(self.emulator_correlation, correlation.mean(axis=0))[None]
+        elif errors.noise_correlation is not None:
+            correlation = block_diag(*correlation)[None]
+        rows, columns = (std[..., side].reshape(len(std), len(correlation), -1) for side in (left, right))
+        emulation = rows[..., None] * correlation * columns[..., None, :]
         if not self.error_model.has_discrepancy:
             return emulation, 0.0
         shape = errors.shape(self.features[:, left], self.features[:, right])

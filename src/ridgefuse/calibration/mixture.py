@@ -110,9 +110,9 @@ def fit_mixture(z: Array, weights: Array, effective: float, random: np.random.Ge
         if count * least_weight > 1:
             break
         candidate = _expectation_maximisation(points, flat, weights, count, least_weight, random)
-        if score(candidate) <= score(best):
+        best = max(best, candidate, key=score)
+        if count >= 3 * len(best.weights):
             break
-        best = candidate
     return best
 
 

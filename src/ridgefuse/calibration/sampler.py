@@ -29,6 +29,7 @@ _FIRST_STEPS = 150
 _GROWTH = 0.5
 _DISCARDED = 0.25
 _MOST_FITTED = 6000
+_MOST_LOG_BOOST = 2.0
 _MOST_TEMPERATURES = 200
 _MOST_SWEEPS = 25
 _LOCAL_ACCEPTANCE = 0.45
@@ -46,6 +47,7 @@ class Proposal:
     random: np.random.Generator
     size: float = 0.7
     jump_share: float = 0.5
+    previous: Mixture | None = None
 
     def run(self, log_density: LogDensity, state: emcee.State, steps: int) -> tuple[Array, Array, float]:
         """Draws (steps, chains, d), their log densities, and about how often a chain forgot its past."""
@@ -55,8 +57,9 @@ class Proposal:
             jumps.append(self.random.random(len(z)) < self.jump_share)
             # Smaller steps free a chain from a neck that the mixture fits badly.
             sizes = self.size * np.minimum(1.0, 10 ** self.random.uniform(-1.2, 0.8, len(z)))
-            moved, log_here = self.mixture.step(z, np.where(jumps[-1], np.inf, sizes), self.random)
-            return moved, log_here - self.mixture.log_density(moved)
+            mixture = self.previous if self.previous and len(jumps) % 3 == 0 else self.mixture
+            moved, log_here = mixture.step(z, np.where(jumps[-1], np.inf, sizes), self.random)
+            return moved, log_here - mixture.log_density(moved)
 
         start = state.coords.copy()
         sampler = emcee.EnsembleSampler(
@@ -67,6 +70,20 @@ class Proposal:
         draws = sampler.get_chain()
         accepted = np.diff(draws, axis=0, prepend=start[None]).any(axis=2)
         return draws, sampler.get_log_prob(), steps * self._tune(accepted, np.array(jumps))
+
+    def refit(self, population: Array, draws: Array, densities: Array, worth: float) -> None:
+        """Fit the mixture anew to `draws` that are worth that many independent ones.
+
+        Chains stall where the mixture is too thin, so those draws count more. The last mixture stays in use,
+        because a narrow arm that it has come to cover gets no such weight.
+        """
+        thinning = 1 + int(densities.size // min(2 * worth + 1, _MOST_FITTED))
+        z = draws[::thinning].reshape(-1, draws.shape[2])
+        shortfall = densities[::thinning].ravel() - self.mixture.log_density(z)
+        boost = np.exp(np.clip(shortfall - np.quantile(shortfall, 0.9), 0, _MOST_LOG_BOOST))
+        pool, weights = np.concatenate([population, z]), np.concatenate([np.ones(len(population)), boost])
+        self.previous = self.mixture
+        self.mixture = fit_mixture(pool, weights, min(len(population) / 2 + worth, len(pool)), self.random)
 
     def _tune(self, accepted: Array, jumped: Array) -> float:
         jump_rate, local_rate = (accepted[kind].sum() / max(1, kind.sum()) for kind in (jumped, ~jumped))
@@ -154,10 +171,10 @@ def sample(log_likelihood: LogDensity, population: Array, random: np.random.Gene
     (count, width), steps = population.shape, _FIRST_STEPS
     proposal = Proposal(fit_mixture(population, np.ones(count), count / 2, random), random)
     state = emcee.State(population[random.choice(count, _CHAINS, replace=False)])
-    history = np.empty((0, _CHAINS, width))
+    history, densities, worth = np.empty((0, _CHAINS, width)), np.empty((0, _CHAINS)), 0.0
     while True:
         latest, density, _ = proposal.run(lambda z: log_likelihood(z) + log_prior(z), state, steps)
-        history = np.concatenate([history, latest])
+        history, densities = np.concatenate([history, latest]), np.concatenate([densities, density])
         draws = history[int(_DISCARDED * len(history)) :]
         rhat = array_stats.rhat(draws, chain_axis=1, draw_axis=0)
         bulk = effective_size(draws)
@@ -171,10 +188,7 @@ def sample(log_likelihood: LogDensity, population: Array, random: np.random.Gene
                 f"{bulk.min():.0f} effective draws), so there is no result. Narrow the priors, "
                 "give the measurement error, or calibrate fewer parameters."
             )
-        worth = min(np.nan_to_num(np.median(bulk)), _MOST_FITTED)
-        thinning = 1 + int(draws[..., 0].size // min(2 * worth + 1, _MOST_FITTED))
-        pool = np.concatenate([population, draws[::thinning].reshape(-1, width)])
-        worth = min(count / 2 + worth, len(pool))
-        proposal.mixture = fit_mixture(pool, np.ones(len(pool)), worth, random)
+        worth = max(worth, min(np.nan_to_num(np.median(bulk)), _MOST_FITTED))
+        proposal.refit(population, draws, densities[-len(draws) :], worth)
         state = emcee.State(latest[-1], log_prob=density[-1])
         steps = max(_FIRST_STEPS, int(_GROWTH * len(history)))

@@ -23,6 +23,8 @@ from ridgefuse.surrogate.model import Surrogate
 
 LOW, HIGH, CORRECTED = "low-fidelity", "high-fidelity", "corrected"
 _FEWEST_SURROGATE_RUNS = 3
+# Coupling the outputs makes one large matrix of several small ones.
+_MOST_COUPLED = 200
 
 
 @record("calibrated-model")
@@ -58,16 +60,25 @@ def likelihood_at(problem: Problem, emulator: Emulator, settings: Array) -> Like
     """The likelihood of the measurements, whose settings must be the first of `settings` (m, d)."""
     simulations, data = problem.simulations, problem.measurements
     features = coordinates(simulations.space, simulations.controls, settings)[None]
+    shared, correlation, count = None, problem.correlation, len(simulations.outputs)
+    if emulator.correction and count > 1 and count * (data.group.max() + 1) <= _MOST_COUPLED:
+        shared = emulator.correction.output_correlation
+        correlation = np.eye(count) if correlation is None else correlation
     errors = error_model(
         data,
         simulations.scale,
         features.shape[2],
         discrepancy=problem.discrepancy,
-        correlation=problem.correlation,
+        correlation=correlation,
         learns_correlation=problem.learns_correlation,
     )
     return Likelihood(
-        Response(emulator, settings, simulations.parameters), simulations.priors, data, features, errors
+        Response(emulator, settings, simulations.parameters),
+        simulations.priors,
+        data,
+        features,
+        errors,
+        shared,
     )
 
 
