@@ -118,18 +118,17 @@ def _sample_paths(levels: list, x: Array, paths: int = 200) -> tuple[Array, Arra
     return mean.mean(axis=0), variance.mean(axis=0) + mean.var(axis=0)
 
 
-def _emukit_nargp_as(split: Split, restarts: int, extra: int) -> Predictor:
-    """Algorithm 1 of Romor et al., with a one-dimensional active subspace."""
-    from athena.active import ActiveSubspaces
+def _emukit_nargp_as(split: Split, restarts: int, extra: int, dimension: int) -> Predictor:
+    """Algorithm 1 of Romor et al. The adapter avoids a sign error of ATHENA's, which would weaken it."""
+    from ridgefuse.reference.engine import active_subspace
 
     gradients = split.gradients
     if gradients is None:
         gradients = _gpy_model(split.x, split.y, restarts).predictive_gradients(split.x)[0][:, :, 0]
-    subspace = ActiveSubspaces(dim=1, method="exact")
-    subspace.fit(gradients=gradients)
-    surface = _gpy_model(subspace.transform(split.x)[0], split.y, restarts)
+    subspace = active_subspace(gradients, dimension)
+    surface = _gpy_model(subspace.transform(split.x), split.y, restarts)
     x = np.vstack([split.x, np.random.default_rng(0).uniform(-1, 1, (extra, split.x.shape[1]))])
-    level = (x, surface.predict(subspace.transform(x)[0])[0][:, 0])
+    level = (x, surface.predict(subspace.transform(x))[0][:, 0])
     return _emukit_nargp(replace(split, low_fidelity=(level,)), restarts, noisy_levels=False)
 
 
@@ -200,7 +199,9 @@ class Peer:
         return digest.hexdigest()[:24]
 
 
-NARGP_AS = Peer("Emukit NARGP-AS", "emukit", _emukit_nargp_as, {"restarts": 3, "extra": 200}, "subspace")
+NARGP_AS = Peer(
+    "Emukit NARGP-AS", "emukit", _emukit_nargp_as, {"restarts": 3, "extra": 200, "dimension": 1}, "subspace"
+)
 PEERS = [
     Peer("Bayesian ridge", "scikit-learn", _ridge),
     Peer("BoTorch", "botorch", _botorch),

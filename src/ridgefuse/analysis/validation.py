@@ -10,6 +10,7 @@ import numpy as np
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.parallel import parallel_map
 from ridgefuse.records import Array
+from ridgefuse.space.points import twin_rows
 from ridgefuse.surrogate.model import Prediction, Surrogate
 
 LINEAR = "a linear model"
@@ -133,9 +134,7 @@ def _without_cheap_runs_at(points: Array, model: Surrogate) -> Surrogate:
     """A new point has no cheap run of its own, so a held-out point of a nested design must not either."""
     levels = []
     for x, y in model.training.low_fidelity:
-        keep = np.ones(len(y), dtype=bool)
-        for point in points:
-            keep &= (np.abs((x - point) * model.inputs.stretch) >= 1e-4).any(axis=1)
+        keep = twin_rows(model.inputs.scaled(x), model.inputs.scaled(points)) < 0
         rows = np.flatnonzero(keep) if keep.sum() >= 2 else np.arange(len(y))
         rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_CHEAP_ROWS])
         levels.append((x[rows], y[rows]))

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
-from ridgefuse.gp.likelihood import Likelihood
+from ridgefuse.gp.likelihood import Likelihood, invert_lower
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.prior import Prior
 from ridgefuse.gp.search import Optimum, descend
 from ridgefuse.records import Array
 
 _HESSIAN_STEP = 1e-3
+_MOST_CURVATURES = 60
 _TARGET_ACCEPTANCE = 0.75
 _WARM_UP = 4
 
@@ -41,10 +41,25 @@ class Posterior:
     def frame(self, theta: Array) -> Array:
         """Axes (p, p) one posterior standard deviation long near `theta`, capped near the prior's."""
         gradient = self(theta)[1]
-        steps = _HESSIAN_STEP * np.eye(len(theta))
-        hessian = np.array([self(theta + step)[1] - gradient for step in steps]) / _HESSIAN_STEP
-        curvatures, axes = eigh((hessian + hessian.T) / 2, self.prior.precision)
-        return axes / np.sqrt(np.maximum(np.abs(curvatures), 0.7))
+        prior_axes = invert_lower(np.linalg.cholesky(self.prior.precision)).T
+
+        def curvature_along(vectors: Array) -> Array:
+            """The Hessian, in the prior's own axes, times each column."""
+            steps = (prior_axes @ vectors).T
+            sizes = _HESSIAN_STEP / np.linalg.norm(steps, axis=1, keepdims=True)
+            return (
+                (np.array([self(theta + step)[1] for step in sizes * steps]) - gradient) / sizes @ prior_axes
+            ).T
+
+        basis = identity = np.eye(len(theta))
+        if len(theta) > 2 * _MOST_CURVATURES:
+            # The data decides only so many directions. Random probes find them, and the prior keeps the rest.
+            probes = np.random.default_rng(0).normal(size=(len(theta), _MOST_CURVATURES))
+            basis = np.linalg.qr(curvature_along(probes) - probes)[0]
+        hessian = basis.T @ curvature_along(basis)
+        curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
+        axes, widths = basis @ axes, np.maximum(np.abs(curvatures), 0.7) ** -0.5
+        return prior_axes @ (identity + (axes * (widths - 1)) @ axes.T)
 
     def polish(self, start: Array, frame: Array, most_steps: int) -> Optimum:
         """Descend again in `frame`, where a narrow valley that stalled the first descent is round."""

@@ -9,10 +9,9 @@ from ridgefuse.errors import RidgefuseError
 from ridgefuse.records import Array
 from ridgefuse.space.functions import FUNCTIONS
 from ridgefuse.space.inputs import InputSpace
+from ridgefuse.space.points import twin_rows
 from ridgefuse.space.sampling import Design, sample_cube
 from ridgefuse.studies.rows import Rows, Tables
-
-_SAME_POINT_DECIMALS = 5
 
 
 def sample_function(name: str, design: Design, count: int, seed: int, gradients: bool = False) -> Rows:
@@ -55,13 +54,9 @@ def cheap_rows(
 ) -> Rows:
     """Rows of a cheaper level. Those at held-out points are dropped: a new point has no cheap run either."""
     rows = tables.levels[level]
-    present = ~np.isnan(rows.x).all(axis=0)
-
-    def points(of: Rows) -> list[tuple[float, ...]]:
-        return list(map(tuple, of.x[:, present].round(_SAME_POINT_DECIMALS).tolist()))
-
-    taken = {point for each in held_out for point in points(each)}
-    free = np.array([point not in taken for point in points(rows)])
+    free = np.ones(len(rows.y), dtype=bool)
+    for each in held_out:
+        free &= twin_rows(rows.x, each.x) < 0
     order = _order(len(free), seed)
     if free.sum() < 2:
         raise RidgefuseError("The cheaper runs all lie at test points. Add cheaper runs, or lower 'n_test'.")

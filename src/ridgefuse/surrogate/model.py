@@ -1,6 +1,6 @@
 """A fitted surrogate, in the user's own units."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import NormalDist
@@ -54,20 +54,30 @@ class Surrogate:
     def method(self) -> str:
         return self.options.method
 
+    def _on_points(self, compute: Callable[[Array], Array], X: Any) -> Array:
+        values = self.inputs.numeric(X)
+        # An exported model has no `_on_all_cores`, which needs more than NumPy.
+        if len(values) > _POINTS_AT_ONCE and hasattr(self, "_on_all_cores"):
+            return self._on_all_cores(compute, values)
+        return in_blocks(lambda block: compute(self.inputs.scaled(block)), values, _POINTS_AT_ONCE)
+
+    def _on_all_cores(self, compute: Callable[[Array], Array], values: Array) -> Array:
+        from ridgefuse.parallel import single_threaded, threaded_map
+
+        blocks = np.split(values, range(_POINTS_AT_ONCE, len(values), _POINTS_AT_ONCE))
+        with single_threaded():
+            return np.concatenate(
+                threaded_map(lambda block: compute(self.inputs.scaled(block)), blocks), axis=-1
+            )
+
     def predict(self, X: Any, noise: bool = True) -> Prediction:
         """The prediction for a new run at each row of `X`; without `noise`, for the underlying response."""
-
-        def moments(block: Array) -> Array:
-            return np.stack(self.core.predict(self.inputs.scaled(block), noise))
-
-        mean, variance = in_blocks(moments, self.inputs.numeric(X), _POINTS_AT_ONCE)
+        mean, variance = self._on_points(lambda x: np.stack(self.core.predict(x, noise)), X)
         return Prediction(mean, np.sqrt(variance))
 
     def mean(self, X: Any) -> Array:
         """`predict(X).mean`, for less work."""
-        return in_blocks(
-            lambda block: self.core.mean(self.inputs.scaled(block)), self.inputs.numeric(X), _POINTS_AT_ONCE
-        )
+        return self._on_points(self.core.mean, X)
 
     def gradient(self, X: Any) -> Array:
         """The gradient (n, d) of the mean, in the user's units. It is 0 for a categorical input."""

@@ -26,6 +26,11 @@ def _log_variance(centre: float) -> Prior:
     return independent(1, centre, 2.0, (-16, 9))
 
 
+def _diagonal(groups: Groups) -> float:
+    """Distances between points grow as the root of the number of columns."""
+    return sum(map(len, groups)) ** 0.5
+
+
 def _own_scales(count: int, scale: float) -> Prior:
     return independent(count, np.log(scale), 1.0, _LOG_SCALE_BOUNDS, _HEAVY_TAILS)
 
@@ -43,7 +48,7 @@ def curved(
     The `extra` columns are not inputs, so their scales stand apart from that mean.
     """
     scales = exchangeable(
-        len(groups), np.log(0.8 / len(groups) ** 0.5), 1.0, spread, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
+        len(groups), np.log(0.8 / _diagonal(groups)), 1.0, spread, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
     )
     term = axis_term(shape, width, [*groups, *([column] for column in extra)])
     return term, joined(_log_variance(log_variance), scales, _own_scales(len(extra), 0.6))
@@ -52,7 +57,7 @@ def curved(
 def trend(width: int, groups: Groups, slope: float = 0.4, extra: Sequence[int] = ()) -> Part:
     """A constant and a linear term. A cheaper model in an `extra` column may well have a slope of 1."""
     scales = exchangeable(
-        len(groups), np.log(slope / len(groups) ** 0.5), 1.5, 0.6, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
+        len(groups), np.log(slope / _diagonal(groups)), 1.5, 0.6, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
     )
     term = axis_term("linear", width, [*groups, *([column] for column in extra)])
     return term, joined(constant(width)[1], scales, _own_scales(len(extra), 0.8))

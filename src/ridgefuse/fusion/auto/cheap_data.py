@@ -13,6 +13,7 @@ from ridgefuse.fusion.auto.trial import CHEAP_DATA, Candidate
 from ridgefuse.fusion.ensemble import Source, source_columns
 from ridgefuse.gp.output import OutputMap, spanning
 from ridgefuse.records import Array
+from ridgefuse.space.points import twin_rows
 
 _MOST_POOLED_ROWS = 700
 # A level that passed its own cross-validation was most likely run because it resembles this one.
@@ -73,12 +74,8 @@ class Links:
         error = np.zeros(len(self.problem.y))
         for level, slope in zip(self.levels, self.slopes(), strict=True):
             columns = level.problem.columns
-            by_point = dict(
-                zip(map(tuple, level.problem.x[:, columns].round(5)), level.residual, strict=True)
-            )
-            error += slope * np.nan_to_num(
-                [by_point.get(tuple(row), 0.0) for row in self.problem.x[:, columns].round(5)]
-            )
+            twins = twin_rows(self.problem.x[:, columns], level.problem.x[:, columns])
+            error += slope * np.where(twins < 0, 0.0, np.nan_to_num(level.residual[twins]))
         return error
 
     def sources(self, weight: float) -> list[Source]:

@@ -103,7 +103,9 @@ def _plain_candidates(problem: Problem, quick: bool, seed: int) -> list[Candidat
         candidates.append(candidate("active subspace process", parts, NOISY, warped=False, odds=_SAFE_ODDS))
     elif data.rows < _ROWS_PER_INPUT_FOR_A_TREND * max(width, 10):
         candidates.append(candidate("trend with curvature", coupled(width, groups), NOISY, odds=_SAFE_ODDS))
-        candidates.append(candidate("linear trend", [linear], NOISY))
+        candidates.append(candidate("warped trend", [linear], NOISY))
+        ridge = [trend(width, [problem.columns])]
+        candidates.append(candidate("ridge regression", ridge, NOISY, warped=False, odds=_SAFE_ODDS))
     return candidates
 
 
