@@ -104,7 +104,7 @@ def define(runs=RUNS, field=FIELD, high=None, **options):
 
 
 def test_ids_and_other_results_are_no_settings():
-    runs = RUNS.assign(run=range(40), w=RUNS.a**2 + 0.1 * RUNS.x, unmeasured=np.exp(RUNS.a))
+    runs = RUNS.assign(run=range(40), w=0.1 * RUNS.a**2 + RUNS.x, unmeasured=np.exp(RUNS.a))
     field = FIELD.assign(run=range(15), w=1.0).rename(columns={"x": "X"})
     assert define(runs, field).simulations.space.names == ("a", "x")
 
@@ -127,6 +127,7 @@ def test_noise_may_be_a_column_or_a_share():
         ({"high": RUNS.rename(columns={"a": "a1"})}, "Rename or remove 'a1'"),
         ({"priors": {"x": "normal(0, 1)"}}, "is no parameter"),
         ({"priors": {"a": "normal(500, 1)"}}, "misses the runs"),
+        ({"runs": RUNS[:6].eval("w = sin(40 * a * x)"), "field": FIELD.assign(w=1.0)}, "w may be results"),
         ({"noise": -1}, "no positive standard deviation"),
         ({"correlation": "strong"}, "no correlation"),
         ({"field": readings(np.exp, 0.1, 1001, 1)}, "at most 1,000"),

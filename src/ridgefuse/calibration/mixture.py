@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln, ndtr, ndtri
+from scipy.special import gammaln, ndtr, ndtri, softmax
 
 from ridgefuse.records import Array, record
 
@@ -67,6 +67,13 @@ class Mixture:
     def log_density(self, z: Array) -> Array:
         points, log_jacobian = _charted(z, self.flat)
         return log_sum_exp(self.components(points)[0]) + log_jacobian
+
+    @cached_property
+    def blurred(self) -> "Mixture":
+        """With more even weights and sizes. A small component is fitted to few draws, and too tight."""
+        scales = self.factors @ self.factors.swapaxes(1, 2)
+        scales = 0.7 * (scales + np.tensordot(self.weights, scales, 1))
+        return Mixture(softmax(np.log(self.weights) / 2), self.centres, np.linalg.cholesky(scales), self.flat)
 
     def sample(self, count: int, random: np.random.Generator) -> Array:
         """`count` draws, less those that fall outside the prior."""

@@ -11,7 +11,7 @@ from ridgefuse.tables.gradients import DEFAULT_PATTERNS, pattern_columns
 from ridgefuse.tables.roles import likely_results, unusable_reason
 from ridgefuse.tables.table import Table
 
-_TESTED_ROWS = 400
+_FEWEST_TESTED_ROWS, _TESTED_ROWS = 20, 400
 _CERTAIN = 1e-6
 
 
@@ -29,37 +29,51 @@ def find_settings(
     results = likely_results(
         runs, outputs, [name for name in runs.names if name in (*parameters, *candidates)]
     )
-    last_parameter = max(map(runs.names.index, parameters))
-    settings, doubtful = [], []
+    last_parameter, first_output = max(map(runs.names.index, parameters)), min(map(runs.names.index, outputs))
+    recorded = [name for name in candidates if measured.find(name) and not runs.is_text(name)]
+    settings: list[str] = []
+    doubtful = []
     for name in candidates:
-        follows = _follows_parameters(runs, name, parameters)
         if measured.find(name) is None:
-            if not follows and name not in results:
+            if name not in results and not _follows(runs, name, [*parameters, *recorded]):
                 raise RidgefuseError(
                     f"{runs.path}: '{name}' varies, but is neither a parameter nor a column of "
                     f"{measured.path}. Add it to --parameters or to the measurements, or pass --ignore "
                     f"{shlex.quote(name)}. The measurements hold: {', '.join(measured.names)}."
                 )
-        elif not follows:
-            settings.append(name)
-        elif runs.names.index(name) < last_parameter and name not in results:
+            continue
+        place = runs.names.index(name)
+        trailing = last_parameter < first_output < place
+        if _follows(runs, name, [*parameters, *(each for each in settings if each in recorded)]):
+            certain = trailing or (
+                (place > last_parameter or name in results) and _follows(runs, name, parameters)
+            )
+            doubtful += [name] * (not certain)
+        elif (
+            len(runs.frame) < _FEWEST_TESTED_ROWS
+            and (trailing or name in results)
+            and not _has_few_levels(runs, name)
+        ):
             doubtful.append(name)
+        else:
+            settings.append(name)
     if doubtful:
         raise RidgefuseError(
-            f"{runs.path}: {', '.join(doubtful)} follow from the parameters, so they may be results "
+            f"{runs.path}: {', '.join(doubtful)} may be results of the runs "
             "rather than settings. Name the settings with --inputs, or the results with --ignore."
         )
     return settings
 
 
-def _follows_parameters(runs: Table, name: str, parameters: Sequence[str]) -> bool:
-    """Designs vary the settings apart from the parameters. Results cannot help depending on them."""
-    values = np.column_stack([runs.numbers(column) for column in (name, *parameters)])
+def _follows(runs: Table, name: str, inputs: Sequence[str]) -> bool:
+    """A design varies each input apart from the others. A result cannot help depending on them."""
+    values = np.column_stack([runs.numbers(column) for column in (name, *inputs)])
     values = np.random.default_rng(0).permutation(values[~np.isnan(values).any(axis=1)])[:_TESTED_ROWS]
-    takes_few_levels = len(np.unique(values[:, 0])) <= len(values) / 2
-    return (
-        not takes_few_levels and chance_of_independence(values[:, 0], values[:, 1:], curved=True) < _CERTAIN
-    )
+    return not _has_few_levels(runs, name) and chance_of_independence(values[:, 0], values[:, 1:]) < _CERTAIN
+
+
+def _has_few_levels(runs: Table, name: str) -> bool:
+    return runs.frame[name].nunique() <= len(runs.frame) / 2
 
 
 def _refuse_unvaried(runs: Table, measured: Table, name: str) -> None:

@@ -26,7 +26,7 @@ FEWEST_EFFECTIVE = 400
 MOST_STEPS = 40_000
 _CHAINS = 16
 _FIRST_STEPS = 150
-_GROWTH = 0.5
+_GROWTH = 0.35
 _DISCARDED = 0.25
 _MOST_FITTED = 6000
 _MOST_LOG_BOOST = 2.0
@@ -57,7 +57,7 @@ class Proposal:
             jumps.append(self.random.random(len(z)) < self.jump_share)
             # Smaller steps free a chain from a neck that the mixture fits badly.
             sizes = self.size * np.minimum(1.0, 10 ** self.random.uniform(-1.2, 0.8, len(z)))
-            mixture = self.previous if self.previous and len(jumps) % 3 == 0 else self.mixture
+            mixture = self.previous.blurred if self.previous and len(jumps) % 3 == 0 else self.mixture
             moved, log_here = mixture.step(z, np.where(jumps[-1], np.inf, sizes), self.random)
             return moved, log_here - mixture.log_density(moved)
 
@@ -75,7 +75,7 @@ class Proposal:
         """Fit the mixture anew to `draws` that are worth that many independent ones.
 
         Chains stall where the mixture is too thin, so those draws count more. The last mixture stays in use,
-        because a narrow arm that it has come to cover gets no such weight.
+        blurred, because a narrow arm that it has come to cover gets no such weight.
         """
         thinning = 1 + int(densities.size // min(2 * worth + 1, _MOST_FITTED))
         z = draws[::thinning].reshape(-1, draws.shape[2])
