@@ -23,7 +23,7 @@ LogDensity: TypeAlias = Callable[[Array], Array]
 
 MOST_RHAT = 1.01
 FEWEST_EFFECTIVE = 400
-MOST_STEPS = 40_000
+MOST_STEPS = 80_000
 _CHAINS = 16
 _FIRST_STEPS = 150
 _GROWTH = 0.35
