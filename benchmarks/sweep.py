@@ -65,12 +65,12 @@ def planning() -> Iterator[list[object]]:
         yield [name, cost.seconds, cost.peak_megabytes]
 
 
-def paper() -> list[object]:
+def paper(folder: Path) -> list[object]:
     """`make paper`. Overhead is the cores' time outside stage functions: start-up, storage and waiting."""
-    with TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "ridgefuse", "run", str(PAPER)]
-        cost = command_cost(command, cwd=folder, stderr=subprocess.DEVNULL)
-        logs = "".join(path.read_text() for path in Path(folder).glob("results/.cache/logs/*"))
+    folder.mkdir(parents=True)
+    command = [sys.executable, "-m", "ridgefuse", "run", str(PAPER)]
+    cost = command_cost(command, cwd=folder, stderr=subprocess.DEVNULL)
+    logs = "".join(path.read_text() for path in folder.glob("results/.cache/logs/*"))
     work = sum(map(float, re.findall(r"took ([\d.]+) s", logs)))
     cores = len(os.sched_getaffinity(0))
     return [cores, cost.seconds, work, f"{1 - work / (cores * cost.seconds):.0%}", cost.peak_megabytes]
@@ -79,10 +79,11 @@ def paper() -> list[object]:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--full", action="store_true", help="all 110 cells of the paper's study")
-    arguments.add_argument("--paper", action="store_true", help="time `make paper` instead")
+    arguments.add_argument("--paper", type=Path, help="time `make paper` instead, in this new folder")
     options = arguments.parse_args()
     if options.paper:
-        return print_table(["Cores", "make paper, s", "Stages, core-s", "Overhead", "Peak MB"], [paper()])
+        header = ["Cores", "make paper, s", "Stages, core-s", "Overhead", "Peak MB"]
+        return print_table(header, [paper(options.paper)])
     print_table(["Cells", "Dry run with its job graph, s", "Peak MB"], planning())
     header = ["Engine", "Cells", "Sweep, s", "Times the native", "Cached rerun, s", "Peak MB", "MF error"]
     print_table(header, engines(SIZES["quick" if options.quick else "full" if options.full else "usual"]))

@@ -80,7 +80,7 @@ def test_damaged_and_newer_files_get_clear_errors(tmp_path):
         ({"method": "nargp"}, "Add low-fidelity runs"),
         ({"y": sag(X)[:5]}, "5 values for 15 rows"),
         ({"y": sag(X).mask(X.index == 3)}, "'sag' is nan in row 3"),
-        ({"X": X.astype(object).replace(X.iloc[2, 1], "failed")}, "'load' must hold numbers"),
+        ({"X": X.assign(load=[*X["load"][:-1], "failed"])}, "'load' must hold numbers"),
         ({"X": X[:1], "y": [1.0]}, "at least 2 runs"),
         ({"gradients": np.ones((15, 3))}, r"Give shape \(15, 2\)"),
         ({"low_fidelity": [(CHEAP.rename(columns={"load": "lode"}), sag(CHEAP))]}, "Did you mean 'load'"),

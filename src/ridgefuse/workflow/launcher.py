@@ -22,12 +22,6 @@ def workflow_root() -> Path:
     return _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
 
 
-_ROUTINE_EVENTS = ("job_info", "group_info", "job_started", "job_finished", "resources_info")
-_ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
-# After these options nothing has run, and the output may be piped to another program.
-_ONLY_ASKS = re.compile(r"--(dry-run|version|list.*|.*(dag|graph|summary).*)")
-
-
 def _is_news(record: logging.LogRecord) -> bool:
     """Drops the lines that Snakemake prints around every job, and keeps its count of finished steps."""
     event = str(getattr(record, "event", "")).lower()

@@ -1,5 +1,7 @@
 """The candidates that use a level's own rows, and its gradients if it has any."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ridgefuse.fusion.auto.beliefs import (
@@ -16,6 +18,7 @@ from ridgefuse.fusion.auto.beliefs import (
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.trial import Candidate, Trial, run_trials
 from ridgefuse.gp.observations import Observations
+from ridgefuse.gp.output import OutputMap
 from ridgefuse.gp.process import GaussianProcess
 from ridgefuse.gp.warp import warp
 from ridgefuse.records import Array
@@ -32,15 +35,11 @@ _ROWS_PER_INPUT_FOR_A_TREND = 15
 
 
 def _warped_gradients(process: GaussianProcess, x: Array) -> Array:
-    """The mean's gradients (n, d) by the process's warped inputs, with the output warp undone."""
-    kernel, output = process.kernel, process.output
-    gradients = process.mean_gradient(x) / output.scale
-    gradients *= warp((process.mean(x) - output.offset) / output.scale, np.array(output.bend))[1][:, None]
-    return (
-        gradients
-        if kernel.bends is None
-        else gradients / warp(x, kernel.bends @ process.theta[kernel.bend_part])[1]
-    )
+    """The latent mean's gradients (n, d) by the process's warped inputs."""
+    kernel, gradients = process.kernel, replace(process, output=OutputMap(0.0, 1.0)).mean_gradient(x)
+    if kernel.bends is None:
+        return gradients
+    return gradients / warp(x, kernel.bends @ process.theta[kernel.bend_part])[1]
 
 
 def _directions_candidate(problem: Problem, guide: Trial, count: int) -> Candidate:
