@@ -86,7 +86,7 @@ def corner(result: Calibration, synthetic: bool) -> Figure:
             else:
                 axes.hist2d(columns[names[column]], columns[names[row]], 30, cmap="Blues", rasterized=True)
             bottom, left = row == len(names) - 1, column == 0 < row
-            axes.locator_params(nbins=3)
+            axes.locator_params(nbins=2)
             axes.tick_params(labelbottom=bottom, labelleft=left, left=row != column, labelsize=7)
             axes.set(xlabel=names[column] if bottom else "", ylabel=names[row] if left else "")
             axes.grid(False)
