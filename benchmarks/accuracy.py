@@ -34,6 +34,12 @@ class Result:
     def best_peer(self) -> str:
         return min(self.scores.keys() - {OURS}, key=lambda name: self.scores[name].error)
 
+    @property
+    def best_default_peer(self) -> str:
+        """The best without SMT's option of estimating noise, which its defaults leave off."""
+        names = [name for name in self.scores if name != OURS and not name.endswith(", noise")]
+        return min(names, key=lambda name: self.scores[name].error)
+
     def ratio(self, peer: str | None = None) -> float:
         return self.scores[peer or self.best_peer].error / self.scores[OURS].error
 
@@ -46,15 +52,15 @@ def our_score(case: Case, seed: int) -> Score:
     return Score(problems.relative_error(split, prediction.mean), held, seconds)
 
 
-def split_scores(cache: Path | None, case: Case, seed: int) -> dict[str, Score]:
-    """Our score and, given a cache, the peers'."""
+def split_scores(cache: Path | None, left_out: Sequence[str], case: Case, seed: int) -> dict[str, Score]:
+    """Our score and, given a cache, those of the peers not `left_out`."""
     split = case.split(seed)
-    peers = [peer for peer in PEERS if cache and peer.enters(case, split)]
+    peers = [peer for peer in PEERS if cache and peer.name not in left_out and peer.enters(case, split)]
     return {OURS: our_score(case, seed)} | {peer.name: peer.score(split, cache) for peer in peers}
 
 
-def run_case(case: Case, seeds: int, cache: Path | None) -> Result:
-    splits = parallel_map(partial(split_scores, cache, case), range(seeds))
+def run_case(case: Case, seeds: int, cache: Path | None, left_out: Sequence[str] = ()) -> Result:
+    splits = parallel_map(partial(split_scores, cache, left_out, case), range(seeds))
     scores = {
         name: Score(
             geometric_mean(split[name].error for split in splits),
@@ -70,13 +76,15 @@ def _data_kind(case: Case) -> str:
     return "real" if case.real else "synthetic"
 
 
-def compare(cases: Sequence[Case], seeds: int, cache: Path) -> dict[str, Result]:
+def compare(
+    cases: Sequence[Case], seeds: int, cache: Path, left_out: Sequence[str] = ()
+) -> dict[str, Result]:
     """Run the cases, and print a row for each."""
     results = {}
 
     def rows() -> Iterator[list]:
         for case in cases:
-            result = results[case.name] = run_case(case, seeds, cache)
+            result = results[case.name] = run_case(case, seeds, cache, left_out)
             ours, best = result.scores[OURS], result.scores[result.best_peer]
             peer = [result.best_peer, best.error, ours.error, result.ratio()]
             yield [case.name, _data_kind(case), case.rows, *peer, f"{ours.coverage:.0%}"]
@@ -102,6 +110,9 @@ def _ratio_targets(base: dict[str, Result]) -> Iterator[list]:
     ]:
         if all(case.name in base for case in cases):
             yield _target(label, combine([base[case.name].ratio(peer) for case in cases]), least)
+    if all(case.name in base for case in problems.REAL):
+        ratios = [base[case.name].ratio(base[case.name].best_default_peer) for case in problems.REAL]
+        yield _target("Real tables, against peers at their defaults only", geometric_mean(ratios), 1.15)
 
 
 def _worst_targets(results: Sequence[Result], noise: dict[Case, float]) -> Iterator[list]:
@@ -140,7 +151,8 @@ def runs_to_match(target: float, rows: Sequence[int], errors: Sequence[float]) -
 
 
 def _print_runs_to_match(base: dict[str, Result], grown: dict[str, Result]) -> None:
-    names = [peer.name for peer in PEERS if peer.uses in ("rows", "subspace")]
+    entered = {name for result in grown.values() for name in result.scores}
+    names = [peer.name for peer in PEERS if peer.uses in ("rows", "subspace") and peer.name in entered]
     rows = []
     for case in problems.FORMULAS + problems.HARDER_FORMULAS + problems.REAL:
         if case.name in grown:
@@ -166,9 +178,13 @@ def print_fitting_times(cases: Sequence[Case], seeds: int) -> None:
     print_table(header, _timing_rows(cases, seeds))
 
 
-def print_accuracy(cases: Sequence[Case], seeds: int, cache: Path, grow: bool) -> None:
+def print_accuracy(
+    cases: Sequence[Case], seeds: int, cache: Path, grow: bool, left_out: Sequence[str]
+) -> None:
     base = compare(cases, seeds, cache)
-    grown = compare([case.resized(GROWTH * case.rows) for case in cases], seeds, cache) if grow else {}
+    grown = (
+        compare([case.resized(GROWTH * case.rows) for case in cases], seeds, cache, left_out) if grow else {}
+    )
     noise = {
         noisy: base[plain.name].scores[OURS].error / run_case(noisy, seeds, None).scores[OURS].error
         for noisy, plain in problems.NOISE
@@ -193,6 +209,9 @@ def main() -> None:
     arguments.add_argument(
         "--timing", action="store_true", help="measure fitting time; needs a quiet machine"
     )
+    arguments.add_argument(
+        "--grow-without", nargs="+", default=[], help="slow peers to leave out of those runs"
+    )
     options = arguments.parse_args()
     have_data = shared_path("data") is not None
     cases = [problems.FORMULAS[0], problems.REAL[0]] if options.quick else problems.COMPARED
@@ -201,7 +220,13 @@ def main() -> None:
         plain = [case for case in cases if case not in problems.GRADIENTS + problems.CHEAP]
         print_fitting_times(plain, 1 if options.quick else 3)
     else:
-        print_accuracy(cases, 1 if options.quick else 5, options.cache, not (options.quick or options.base))
+        print_accuracy(
+            cases,
+            1 if options.quick else 5,
+            options.cache,
+            not (options.quick or options.base),
+            options.grow_without,
+        )
 
 
 if __name__ == "__main__":
