@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from ridgefuse.errors import RidgefuseError, nearest_hint
 from ridgefuse.records import Array
+from ridgefuse.space.distributions import split_distribution
 from ridgefuse.space.inputs import InputSpace
 from ridgefuse.space.sampling import sample_cube
 from ridgefuse.surrogate.model import Prediction, Surrogate
@@ -125,7 +126,7 @@ def _draw(space: InputSpace, index: int, given: Any, shares: Array) -> Array:
 
 def _spelled(name: str, text: str) -> Any:
     try:
-        family, numbers = text.strip().removesuffix(")").split("(")
-        return _FAMILIES[family.strip().lower()](*map(float, numbers.split(",")))
+        family, numbers = split_distribution(text)
+        return _FAMILIES[family](*numbers)
     except (KeyError, TypeError, ValueError, ZeroDivisionError):
         raise RidgefuseError(f"{name}: '{text}' is no distribution. Write one of {_SPELLINGS}.") from None

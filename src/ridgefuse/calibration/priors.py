@@ -1,7 +1,6 @@
 """Priors on parameters. Each is a transform of a standard normal, which is what the sampler explores."""
 
 import math
-import re
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -10,6 +9,7 @@ from scipy.special import ndtr
 
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.records import Array, record
+from ridgefuse.space.distributions import split_distribution
 
 
 def _require(holds: bool, prior: "Prior", remedy: str) -> None:
@@ -71,14 +71,14 @@ _FAMILIES: dict[str, type[Prior]] = {"uniform": Uniform, "normal": Normal, "logn
 def parse_prior(text: str) -> Prior:
     """The prior that `text` spells, such as "normal(0.02, 0.005)"."""
     try:
-        family, first, second, _ = re.split(r"[(,)]", text)
-        build, numbers = _FAMILIES[re.sub(r"[-_\s]", "", family).lower()], (float(first), float(second))
+        family, (first, second) = split_distribution(text)
+        build = _FAMILIES[family]
     except (KeyError, ValueError):
         raise RidgefuseError(
             f"'{text}' is no prior. Write uniform(LOW, HIGH), normal(MEAN, STD) "
             "or lognormal(MEDIAN, LOG_STD)."
         ) from None
-    return build(*numbers)
+    return build(first, second)
 
 
 def parameter_values(priors: Sequence[Prior], z: Array) -> Array:
