@@ -94,12 +94,14 @@ def _aid(model: Surrogate) -> str:
 def _reduction(model: Surrogate) -> Finding:
     weights = [each.weight for each in model.summary.candidates if each.uses == "reduction"]
     if not weights:
-        return Finding("Reduction was not used.", "The model rests on all the inputs, not on a subspace.")
+        return Finding(
+            "Reduction was not used.", "Fusion with an active subspace was not tried on this table."
+        )
     if (weight := sum(weights)) < 0.05:
         return Finding(
-            "Reduction adds nothing here.", "Candidates built on a subspace earned almost no weight."
+            "Reduction adds nothing here.", "Fusion with an active subspace earned almost no weight."
         )
     return Finding(
         "Reduction is part of this model.",
-        f"Candidates built on a subspace carry {weight:.0%} of its weight. The errors above include them.",
+        f"Fusion with an active subspace carries {weight:.0%} of its weight. The errors above include it.",
     )
