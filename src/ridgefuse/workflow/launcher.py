@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,13 @@ def _is_news(record: logging.LogRecord) -> bool:
     return not (event.endswith(_ROUTINE_EVENTS) or str(record.msg).startswith(_ROUTINE_LINES))
 
 
+def _cancel_timers() -> None:
+    """Snakemake's scheduler leaves timers behind, and Python would wait a second for them before it exits."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
+
+
 def launch(config: Path, *, profile: str, options: Sequence[str], values: Mapping[str, Any]) -> None:
     """Run the workflow, then say where the reports are. `values` reach the Snakefile as its config."""
     settings = load_config(config, values.get("data"))  # Fails before the slow import of Snakemake.
@@ -50,5 +58,7 @@ def launch(config: Path, *, profile: str, options: Sequence[str], values: Mappin
     except SystemExit as end:
         if end.code or any(map(_ONLY_ASKS.fullmatch, options)):
             raise
+    finally:
+        _cancel_timers()
     for path in filter(Path.is_file, map(report_path, settings.names)):
         print(f"Report: {path.resolve()}")
