@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,8 @@ def test_commands_run(page, tmp_path):
     shutil.copytree(ROOT / "resources", tmp_path / "resources")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, code in runnable_blocks(page):
+        if "emukit" in code and not find_spec("emukit"):
+            continue  # Emukit is an extra, which the run on NumPy 2 lacks.
         command, environment = (
             [*INTERPRETERS[language], code],
             os.environ | {"PATH": path, "OMP_NUM_THREADS": "1"},

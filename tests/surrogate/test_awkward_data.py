@@ -87,10 +87,18 @@ def test_output_with_a_huge_offset():
     assert_sound(ridgefuse.fit(X, response(X) + 1e9), NEW, response(NEW) + 1e9, 1e-3)
 
 
-@pytest.mark.parametrize(("levels", "most_error"), [(2, 0.5), (3, 0.05)])
+@pytest.mark.parametrize(("levels", "most_error"), [(2, 0.5), (3, 0.05), (4, 0.01)])
 def test_factorial_design(levels, most_error):
     x = np.array(list(itertools.product(np.linspace(0, 1, levels), repeat=3)))
     assert_sound(ridgefuse.fit(x, response(x)), NEW, response(NEW), most_error)
+
+
+def test_a_factorial_design_predicts_between_its_levels():
+    def product(x):
+        return np.exp(x[:, 0] * x[:, 1]) + 1 / (1 + x[:, 2])
+
+    x = np.array(list(itertools.product(np.linspace(0, 1, 4), repeat=3)))
+    assert_sound(ridgefuse.fit(x, product(x)), NEW, product(NEW), 0.01)
 
 
 def test_more_inputs_than_rows():

@@ -98,6 +98,20 @@ def displaced(part: Part, shift: float, generator: np.random.Generator) -> Part:
     )
 
 
+def _cap_scales(kernel: Kernel, prior: Prior, points: Array) -> None:
+    """Keep each length scale above the spacing of its input's levels.
+
+    On a factorial design, shorter ones pass cross-validation yet say nothing between the levels.
+    """
+    levels = np.array([len(np.unique(column)) for column in points.T])
+    caps = np.where(levels > 2, np.log(np.maximum(levels - 1, 1) / 2), np.inf)
+    for term, part in kernel.parts:
+        if term.shape != "linear" and np.isin(term.basis, (0, 1)).all() and np.isin(term.ties, (0, 1)).all():
+            own = np.where(term.basis @ term.ties, caps[:, None], np.inf).min(axis=0)
+            upper = prior.bounds[part.start + 1 : part.start + 1 + len(own), 1]
+            np.minimum(upper, own, out=upper)
+
+
 def posterior_of(
     parts: Sequence[Part],
     data: Observations,
@@ -116,4 +130,5 @@ def posterior_of(
         independent(data.noise_pattern.shape[1], log_noise, 3.0 if noisy else 4.0, (-26, 1), 4.0),
         independent(int(warps_output), 0.0, 0.35, (-3, 3), _HEAVY_TAILS),
     )
+    _cap_scales(kernel, prior, data.sites.points)
     return Posterior(Likelihood(kernel, data, warps_output), prior)
