@@ -1,6 +1,7 @@
 """The figures of a calibration."""
 
 from collections.abc import Iterator
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,8 @@ def corner(result: Calibration, synthetic: bool) -> Figure:
             bottom, left = row == len(names) - 1, column == 0 < row
             axes.locator_params(nbins=2)
             axes.tick_params(labelbottom=bottom, labelleft=left, left=row != column, labelsize=7)
-            axes.set(xlabel=names[column] if bottom else "", ylabel=names[row] if left else "")
+            across, down = (fill(names[index], 16) for index in (column, row))
+            axes.set(xlabel=across if bottom else "", ylabel=down if left else "")
             axes.grid(False)
     return figure
 
