@@ -21,6 +21,8 @@ from ridgefuse.records import Array
 _ROWS_FOR_A_SUBSPACE = range(10, 501)
 # A cheap level whose model leaves more of its variance than this unexplained has nothing to pass on.
 _USELESS_ERROR = 0.9
+# Held-out rows of a noise-free grid cannot test the model between its levels, so intervals are doubled.
+_NOISE_FREE_ERROR, _GRID_INFLATION = 0.01, 4.0
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,8 @@ def fit_auto(
 
     z = (problem.y - held_out) / np.sqrt(variance)
     factor = inflation(z[np.isfinite(z)])
+    if problem.gridded and np.abs(residuals @ weights).mean() < _NOISE_FREE_ERROR:
+        factor = max(factor, _GRID_INFLATION)
     linked = weights[cheap & [trial.candidate.reads > 0 for trial in trials]].sum()
     sources = (links.sources(linked) if links.usable else [level.source for level in levels]) + ridge_sources
     ensemble = replace(ensemble, sources=tuple(sources[: max(ensemble.reads)]), inflation=factor)

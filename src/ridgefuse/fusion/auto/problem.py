@@ -32,6 +32,11 @@ class Problem:
         """The columns with more than three values. With fewer, a warp cannot be told from curvature."""
         return [column for column in self.columns if len(np.unique(self.x[:, column])) > 3]
 
+    @property
+    def gridded(self) -> bool:
+        """Whether every input repeats a few levels, as in a factorial design."""
+        return all(3 * len(np.unique(self.x[:, column])) <= len(self.y) for column in self.columns)
+
     def extended(self, columns: list[Array]) -> "Problem":
         """The same runs with more columns, which belong to no group, and without gradients."""
         return replace(self, x=np.column_stack([self.x, *map(rounded, columns)]), gradients=None)
