@@ -49,10 +49,9 @@ def test_no_candidate_claims_to_predict_pure_noise():
     ratios = []
     for seed in range(3):
         y = np.random.default_rng(seed).normal(size=40)
-        ratios.append(
-            [each.rmse / y.std() for each in ridgefuse.fit(cube(40, seed, 10), y).summary.candidates]
-        )
-    assert np.mean(np.min(ratios, axis=1)) > 0.85
+        candidates = ridgefuse.fit(cube(40, seed, 6 + 2 * seed), y).summary.candidates
+        ratios.append(min(each.rmse for each in candidates) / y.std())
+    assert np.mean(ratios) > 0.85
 
 
 @pytest.mark.parametrize("kind", ["exact", "noisy", "some rows", "some inputs"])

@@ -18,7 +18,7 @@ def random_problem(shape, slope_rows, warped=True, rows=9, seed=0):
     rng = np.random.default_rng(seed)
     sites = Sites(rng.uniform(-1, 1, (rows, 3)), rng.normal(size=(slope_rows, 2, 3)) if slope_rows else None)
     terms = (
-        Term(shape, rng.normal(size=(3, 3)), rng.normal(size=(3, 2))),
+        Term(shape, rng.normal(size=(3, 3)), rng.normal(size=(3, 2)), 1, rng.normal(size=(3, 2))),
         Term("linear", np.eye(3), np.eye(3)),
     )
     kernel = Kernel(terms, np.eye(3)[:, :2] if warped else None)

@@ -54,6 +54,15 @@ def assert_same_without_ridgefuse(model, folder):
     )
 
 
+def test_a_polynomial_model_survives_saving_and_export(tmp_path):
+    model = ridgefuse.fit(CHEAP, CHEAP.prod(axis=1) + CHEAP[:, 0] ** 3)
+    assert model.summary.winner == "sparse polynomial"
+    model.save(tmp_path / "model.h5")
+    loaded = ridgefuse.load(tmp_path / "model.h5")
+    np.testing.assert_allclose(loaded.mean(NEW), model.mean(NEW), rtol=0, atol=1e-10)
+    assert_same_without_ridgefuse(loaded, tmp_path)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_predicts_the_same_with_numpy_alone(method, tmp_path, monkeypatch):
     if method == "nargp-nll":

@@ -1,4 +1,4 @@
-"""A kernel: a sum of terms on inputs that may first be warped."""
+"""A kernel: a sum of terms on inputs that may first be expanded into polynomials, or warped."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ridgefuse.gp.polynomial import Expansion
 from ridgefuse.gp.sites import Sites
 from ridgefuse.gp.terms import Term
 from ridgefuse.gp.warp import warp, warp_sensitivity
@@ -18,6 +19,7 @@ class Kernel:
 
     terms: tuple[Term, ...]
     bends: Array | None = None
+    expansion: Expansion | None = None
 
     @cached_property
     def parts(self) -> list[tuple[Term, slice]]:
@@ -33,8 +35,12 @@ class Kernel:
     def size(self) -> int:
         return self.bend_part.stop
 
+    def expanded(self, sites: Sites) -> Sites:
+        return sites if self.expansion is None else self.expansion(sites)
+
     def warped(self, theta: Array, sites: Sites) -> Sites:
         """The sites as the terms see them, ready for `cross` and `diagonal`."""
+        sites = self.expanded(sites)
         if self.bends is None:
             return sites
         return _bent_sites(sites, *warp(sites.points, self.bends @ theta[self.bend_part]))
@@ -49,7 +55,7 @@ class Kernel:
         return np.sum([term.diagonal(theta[part], sites) for term, part in self.parts], axis=0)
 
     def gram(self, theta: Array, sites: Sites) -> tuple[Array, Callable[[Array], Array]]:
-        """K on unwarped sites, and the map from symmetric M to the gradient of sum(M * K) / 2 by theta."""
+        """K on `expanded` sites, and the map from symmetric M to the gradient of sum(M * K) / 2 by theta."""
         warped = sites
         if self.bends is not None:
             bend = self.bends @ theta[self.bend_part]

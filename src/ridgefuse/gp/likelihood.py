@@ -1,6 +1,7 @@
 """The negative log marginal likelihood (eq. 1 of Romor et al.) and its analytic gradient."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -8,6 +9,7 @@ from scipy.linalg import blas, lapack
 from ridgefuse.gp.kernel import Kernel
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.output import OutputMap
+from ridgefuse.gp.sites import Sites
 from ridgefuse.gp.warp import warp, warp_sensitivity
 from ridgefuse.records import Array
 
@@ -52,6 +54,10 @@ class Likelihood:
     def on(self, data: Observations) -> "Likelihood":
         return replace(self, data=data)
 
+    @cached_property
+    def expanded_sites(self) -> Sites:
+        return self.kernel.expanded(self.data.sites)
+
     def noise_levels(self, theta: Array) -> Array:
         return np.exp(theta[self.kernel.size : self.kernel.size + self.data.noise_pattern.shape[1]])
 
@@ -71,7 +77,7 @@ class Likelihood:
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The value and its gradient. The value is infinite where the covariance cannot be factorised."""
-        matrix, pullback = self.kernel.gram(theta, self.data.sites)
+        matrix, pullback = self.kernel.gram(theta, self.expanded_sites)
         levels = self.noise_levels(theta)
         try:
             whitener = inverse_cholesky(matrix, self.data.noise_pattern @ levels)

@@ -19,23 +19,26 @@ class Term:
 
     `basis` (d, r) selects or rotates inputs, and `ties` (r, p) says which scales are shared.
     `shape` is "rbf" or "matern", with variance exp(theta[0]); or "linear", which is exp(theta[0]) + z · z'.
-    z has `free` more coordinates, whose directions are the last d × `free` hyperparameters.
+    z has `free` more coordinates, whose directions are `span` (d, s) @ the last s × `free` hyperparameters.
     """
 
     shape: str
     basis: Array
     ties: Array
     free: int = 0
+    span: Array | None = None
 
     @property
     def size(self) -> int:
-        return 1 + self.ties.shape[1] + self.free * len(self.basis)
+        return 1 + self.ties.shape[1] + (0 if self.span is None else self.free * self.span.shape[1])
 
     def scaling(self, theta: Array) -> Array:
         """The matrix that takes x to z."""
         end = 1 + self.ties.shape[1]
         scaling = self.basis * np.exp(self.ties @ theta[1:end])
-        return np.concatenate([scaling, theta[end:].reshape(-1, self.free)], axis=1) if self.free else scaling
+        if self.span is None:
+            return scaling
+        return np.concatenate([scaling, self.span @ theta[end:].reshape(-1, self.free)], axis=1)
 
     def cross(self, theta: Array, left: Sites, right: Sites) -> Array:
         scaling = self.scaling(theta)
@@ -76,8 +79,8 @@ class Term:
                 by_scaled = site_pullback(weights)
             tied, end = len(self.ties), 1 + self.ties.shape[1]
             gradient[1:end] = np.einsum("ij,ij->j", by_scaled, stacked)[:tied] @ self.ties
-            if self.free:
-                gradient[end:] = (sites.stacked().T @ by_scaled[:, tied:]).ravel()
+            if self.span is not None:
+                gradient[end:] = (self.span.T @ (sites.stacked().T @ by_scaled[:, tied:])).ravel()
             return gradient, by_scaled @ scaling.T
 
         return matrix, pullback

@@ -9,6 +9,7 @@ import numpy as np
 from ridgefuse.gp.kernel import Kernel
 from ridgefuse.gp.likelihood import Likelihood
 from ridgefuse.gp.observations import Observations
+from ridgefuse.gp.polynomial import Expansion
 from ridgefuse.gp.posterior import Posterior
 from ridgefuse.gp.prior import Prior, exchangeable, independent, joined
 from ridgefuse.gp.standard import axis_term
@@ -18,11 +19,16 @@ from ridgefuse.records import Array
 Part: TypeAlias = tuple[Term, Prior]
 Groups: TypeAlias = Sequence[Sequence[int]]
 
+# The log noise variances that candidates expect.
+NOISY, CLEAN = -5.0, -9.0
 _HEAVY_TAILS = 3.0
+_OBSERVATIONS_PER_BEND = 3
 _LOG_SCALE_BOUNDS = (-9.0, 3.0)
+# The width and the spacing of local averages, in columns.
+_REACH = 1.5
 
 
-def _log_variance(centre: float) -> Prior:
+def log_variance_near(centre: float) -> Prior:
     return independent(1, centre, 2.0, (-16, 9))
 
 
@@ -51,7 +57,7 @@ def curved(
         len(groups), np.log(0.8 / _diagonal(groups)), 1.0, spread, _LOG_SCALE_BOUNDS, _HEAVY_TAILS
     )
     term = axis_term(shape, width, [*groups, *([column] for column in extra)])
-    return term, joined(_log_variance(log_variance), scales, _own_scales(len(extra), 0.6))
+    return term, joined(log_variance_near(log_variance), scales, _own_scales(len(extra), 0.6))
 
 
 def trend(width: int, groups: Groups, slope: float = 0.4, extra: Sequence[int] = ()) -> Part:
@@ -80,14 +86,37 @@ def rotated(shape: str, eigenvalues: Array, eigenvectors: Array) -> Part:
     """A stationary term on these eigenvectors, with log scales on a line in the log eigenvalues."""
     relative = 0.5 * np.log(np.maximum(eigenvalues / eigenvalues[0], 1e-10))
     term = Term(shape, eigenvectors, np.column_stack([np.ones(len(relative)), relative]))
-    return term, joined(_log_variance(-1.5), _own_scales(1, 0.7), independent(1, 0.8, 0.3, (0, 2)))
+    return term, joined(log_variance_near(-1.5), _own_scales(1, 0.7), independent(1, 0.8, 0.3, (0, 2)))
+
+
+def neighbourly(width: int, columns: Sequence[int]) -> list[Part]:
+    """A smooth term and a trend for `columns` that are stations along a shape, so that neighbours act alike.
+
+    The smooth term reads local averages. The slopes are a sum of steps, of which only a few are large.
+    """
+    station = np.arange(len(columns))[:, None]
+    averages = np.exp(-0.5 * (station / _REACH - np.arange(-0.5, len(columns) / _REACH + 0.5)) ** 2)
+    steps = np.where(station >= station.T, 1.0, -1.0)
+
+    def part(shape: str, patterns: Array, first: Prior, scale: float, spread: float) -> Part:
+        count = patterns.shape[1]
+        basis = np.eye(width)[:, columns] @ patterns / np.linalg.norm(patterns)
+        term = Term(shape, basis, np.column_stack([np.ones(count), np.eye(count)]))
+        departures = independent(count, 0.0, spread, (-6, 6), _HEAVY_TAILS)
+        return term, joined(first, _own_scales(1, scale), departures)
+
+    return [
+        part("rbf", averages, log_variance_near(-1.5), 0.6, 0.6),
+        part("linear", steps, constant(width)[1], 0.3, 0.8),
+    ]
 
 
 def with_directions(part: Part, start: Array) -> Part:
     """`part` with further coordinates along learned directions, most of whose components should be small."""
     term, prior = part
-    components = replace(independent(start.size, 0.0, 0.1, (-5, 5), 2.0), start=start.ravel())
-    return replace(term, free=start.shape[1]), joined(prior, components)
+    own = term.basis.T @ start
+    components = replace(independent(own.size, 0.0, 0.1, (-5, 5), 2.0), start=own.ravel())
+    return replace(term, free=own.shape[1], span=term.basis), joined(prior, components)
 
 
 def displaced(part: Part, shift: float, generator: np.random.Generator) -> Part:
@@ -118,17 +147,22 @@ def posterior_of(
     bent: Sequence[int],
     log_noise: float,
     warps_output: bool = True,
+    expansion: Expansion | None = None,
 ) -> Posterior:
     """The sum of `parts`, with a warp for each `bent` column and noise believed to lie near `log_noise`."""
     terms, priors = zip(*parts, strict=True)
-    kernel = Kernel(terms, np.eye(data.sites.points.shape[1])[:, list(bent)] if bent else None)
+    kernel = Kernel(terms, np.eye(data.sites.points.shape[1])[:, list(bent)] if bent else None, expansion)
     # Noise-free simulations can bend as sharply as a logarithm. Noisy rows must not fake that.
     noisy = log_noise > -6
+    # With so few observations, a slope and a bend for each input can pass through all of them by chance.
+    scarce = data.sites.size < _OBSERVATIONS_PER_BEND * (len(bent) + 1)
+    least_noise = CLEAN if scarce else -26
     prior = joined(
         *priors,
         independent(len(bent), 0.0, 0.3, (-4, 4), 30.0 if noisy else _HEAVY_TAILS),
-        independent(data.noise_pattern.shape[1], log_noise, 3.0 if noisy else 4.0, (-26, 1), 4.0),
+        independent(data.noise_pattern.shape[1], log_noise, 3.0 if noisy else 4.0, (least_noise, 1), 4.0),
         independent(int(warps_output), 0.0, 0.35, (-3, 3), _HEAVY_TAILS),
     )
-    _cap_scales(kernel, prior, data.sites.points)
-    return Posterior(Likelihood(kernel, data, warps_output), prior)
+    likelihood = Likelihood(kernel, data, warps_output)
+    _cap_scales(kernel, prior, likelihood.expanded_sites.points)
+    return Posterior(likelihood, prior)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import nnls
 
-from ridgefuse.fusion.auto.beliefs import Part, curved, posterior_of, trend
-from ridgefuse.fusion.auto.own_rows import CLEAN, NOISY
+from ridgefuse.fusion.auto.beliefs import CLEAN, NOISY, Part, curved, posterior_of, trend
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.trial import CHEAP_DATA, Candidate
 from ridgefuse.fusion.ensemble import Source, source_columns

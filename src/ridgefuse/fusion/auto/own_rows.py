@@ -1,22 +1,27 @@
 """The candidates that use a level's own rows, and its gradients if it has any."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ridgefuse.fusion.auto.beliefs import (
+    CLEAN,
+    NOISY,
     Part,
     constant,
     coupled,
     curved,
     displaced,
+    neighbourly,
     posterior_of,
     rotated,
     trend,
     with_directions,
 )
+from ridgefuse.fusion.auto.polynomials import polynomial_candidates
 from ridgefuse.fusion.auto.problem import Problem
-from ridgefuse.fusion.auto.trial import Candidate, Trial, run_trials
+from ridgefuse.fusion.auto.trial import SUPPLE_ODDS, Candidate, Trial, challenge, run_trials
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.output import OutputMap
 from ridgefuse.gp.process import GaussianProcess
@@ -24,13 +29,11 @@ from ridgefuse.gp.warp import warp
 from ridgefuse.records import Array
 from ridgefuse.reduction.active import active_subspace
 
-NOISY, CLEAN = -5.0, -9.0
 # Simple candidates that expect noise are the safe choice where few rows cannot tell candidates apart.
 _SAFE_ODDS = 3.0
-# Folds from cold starts understate a supple candidate, and leave-one-out at its mode flatters it.
-_SUPPLE_ODDS = 4.0
 _OBSERVATIONS_PER_COMPONENT = 2
 _MOST_DIRECTIONS = 4
+_FEWEST_STATIONS = 8
 _ROWS_PER_INPUT_FOR_A_TREND = 15
 
 
@@ -58,7 +61,7 @@ def _directions_candidate(problem: Problem, guide: Trial, count: int) -> Candida
     return Candidate(
         "learned directions" + ", unwarped" * (not warped),
         posterior,
-        odds=_SUPPLE_ODDS if guide.effort.folds else 1 / _SUPPLE_ODDS,
+        odds=SUPPLE_ODDS if guide.effort.folds else 1 / SUPPLE_ODDS,
         supple=True,
     )
 
@@ -108,16 +111,27 @@ def _plain_candidates(problem: Problem, quick: bool, seed: int) -> list[Candidat
     return candidates
 
 
+def _challengers(problem: Problem, guides: list[Trial]) -> Iterator[Candidate]:
+    """The candidates that look for a particular structure."""
+    effort, data = guides[0].effort, guides[0].candidate.data
+    if data.sites.directions is None and len(problem.groups) >= _FEWEST_STATIONS:
+        parts = neighbourly(problem.width, problem.columns)
+        yield Candidate(
+            "neighbouring inputs", posterior_of(parts, data, problem.bendable, NOISY), odds=_SAFE_ODDS
+        )
+    if data.sites.directions is None and effort.folds:
+        yield from polynomial_candidates(problem)
+    affordable = min(data.sites.size, effort.searched) // (_OBSERVATIONS_PER_COMPONENT * problem.width)
+    count = min(_MOST_DIRECTIONS, problem.width, affordable)
+    if count >= 2:
+        ranked = sorted(guides, key=lambda guide: np.nanmean(np.abs(guide.predicted - problem.y)))
+        for guide in ranked if effort.folds == 5 else ranked[:1]:
+            yield _directions_candidate(problem, guide, count)
+
+
 def own_row_trials(problem: Problem, quick: bool, seed: int) -> list[Trial]:
     """The first is the rough process, which suits any data tolerably."""
     trials = run_trials(_plain_candidates(problem, quick, seed), quick)
-    effort, guides = trials[0].effort, trials[1:3]
-    observations = min(trials[0].candidate.data.sites.size, effort.searched)
-    count = min(
-        _MOST_DIRECTIONS, problem.width, observations // (_OBSERVATIONS_PER_COMPONENT * problem.width)
-    )
-    if quick or count < 2:
-        return trials
-    if effort.folds < 5:
-        guides = [min(guides, key=lambda guide: np.nanmean(np.abs(guide.predicted - problem.y)))]
-    return trials + run_trials([_directions_candidate(problem, guide, count) for guide in guides], quick)
+    for candidate in [] if quick else _challengers(problem, trials[1:3]):
+        trials = challenge(trials, candidate, problem.y)
+    return trials

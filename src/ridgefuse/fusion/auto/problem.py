@@ -28,14 +28,19 @@ class Problem:
         return [column for group in self.groups for column in group]
 
     @property
+    def levels(self) -> Array:
+        """How many different values each of `columns` has."""
+        return np.array([len(np.unique(self.x[:, column])) for column in self.columns])
+
+    @property
     def bendable(self) -> list[int]:
         """The columns with more than three values. With fewer, a warp cannot be told from curvature."""
-        return [column for column in self.columns if len(np.unique(self.x[:, column])) > 3]
+        return [column for column, count in zip(self.columns, self.levels, strict=True) if count > 3]
 
     @property
     def gridded(self) -> bool:
         """Whether every input repeats a few levels, as in a factorial design."""
-        return all(3 * len(np.unique(self.x[:, column])) <= len(self.y) for column in self.columns)
+        return bool((3 * self.levels <= len(self.y)).all())
 
     def extended(self, columns: list[Array]) -> "Problem":
         """The same runs with more columns, which belong to no group, and without gradients."""

@@ -8,8 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from ridgefuse.fusion.auto.beliefs import curved, posterior_of, trend
-from ridgefuse.fusion.auto.own_rows import NOISY
+from ridgefuse.fusion.auto.beliefs import NOISY, curved, posterior_of, trend
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.trial import REDUCTION, Candidate, Trial
 from ridgefuse.fusion.ensemble import Source

@@ -1,11 +1,12 @@
 """A candidate's trial: fit it, cross-validate it, and draw the processes that stand for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ridgefuse.fusion.auto.effort import Effort, effort_for
+from ridgefuse.fusion.auto.weighing import evidence_weights
 from ridgefuse.gp.conditioning import Conditioned, condition
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.posterior import Posterior
@@ -14,6 +15,8 @@ from ridgefuse.parallel import threaded_map
 from ridgefuse.records import Array
 
 OWN_ROWS, REDUCTION, CHEAP_DATA = "high-fidelity rows", "reduction", "cheap data"
+# Folds from cold starts understate a supple candidate, and leave-one-out at its mode flatters it.
+SUPPLE_ODDS = 4.0
 
 # Candidates are compared on at most this many observations. Only those that win weight get the rest.
 _MOST_COMPARED = 1200
@@ -33,6 +36,7 @@ class Candidate:
     """A model to try. It reads the first `reads` sources, and `odds` is its weight before the evidence.
 
     A `supple` candidate can fit any rows, so its folds must not start from a fit to all of them.
+    They start from the prior, or from its `guess` at their own rows.
     If its inputs were derived from the outputs, `fold_data` has them derived without each fold in turn.
     """
 
@@ -43,6 +47,7 @@ class Candidate:
     odds: float = 1.0
     supple: bool = False
     fold_data: Sequence[Observations] = ()
+    guess: Callable[[Posterior], Array] | None = None
 
     @property
     def data(self) -> Observations:
@@ -101,21 +106,36 @@ class Trial:
         ]
 
 
-def _mode_and_frame(posterior: Posterior, effort: Effort) -> tuple[Array, Array | None]:
-    mode = posterior.mode(posterior.prior.start, effort.steps)
-    if effort.members == 1:
-        return mode.theta, None
+def _framed(posterior: Posterior, mode: Optimum) -> tuple[Array, Array]:
     frame = posterior.frame(mode.theta)
     polished = posterior.polish(mode.theta, frame, _POLISH_STEPS)
     moved = polished.value < mode.value - _FRAME_REACH
     return polished.theta, posterior.frame(polished.theta) if moved else frame
 
 
-def _run_trial(candidate: Candidate, quick: bool) -> Trial:
+def _fold_theta(candidate: Candidate, rest: Posterior, effort: Effort, theta: Array, frame: Array) -> Array:
+    if candidate.guess:
+        return rest.mode(candidate.guess(rest), effort.steps).theta
+    start = rest.mode(rest.prior.start, effort.steps // 2).theta if candidate.supple else theta
+    return rest.polish(start, frame, _FOLD_STEPS * (1 + candidate.supple)).theta
+
+
+class _OutclassedError(Exception):
+    pass
+
+
+def _run_trial(candidate: Candidate, quick: bool, check: Callable[[Array], None] | None = None) -> Trial:
+    """`check` sees the first leave-one-out predictions, and those after each fold with NaN for the rest."""
     posterior = candidate.posterior
     effort = effort_for(candidate.data.sites.size, quick, int(np.sum(candidate.data.labels < 0)))
-    theta, frame = _mode_and_frame(posterior.thinned(effort.searched), effort)
-    mode = condition(posterior.thinned(_MOST_COMPARED).likelihood, theta)
+    searched, compared = posterior.thinned(effort.searched), posterior.thinned(_MOST_COMPARED).likelihood
+    first = searched.mode(
+        candidate.guess(searched) if candidate.guess else posterior.prior.start, effort.steps
+    )
+    if check:
+        check(candidate.held_out(condition(compared, first.theta))[0])
+    theta, frame = (first.theta, None) if effort.members == 1 else _framed(searched, first)
+    mode = condition(compared, theta)
     predicted, fold_thetas = candidate.held_out(mode)[0], []
     fold_data = candidate.fold_data or [candidate.data] * min(effort.folds, len(predicted))
     for fold, data in enumerate(fold_data):
@@ -123,14 +143,30 @@ def _run_trial(candidate: Candidate, quick: bool) -> Trial:
         if frame is not None:
             kept = np.flatnonzero((data.labels < 0) | (data.labels % folds != fold))
             rest = posterior.on(data.subset(kept)).thinned(effort.searched)
-            start = rest.mode(rest.prior.start, effort.steps // 2).theta if candidate.supple else theta
-            fold_theta = rest.polish(start, frame, _FOLD_STEPS * (1 + candidate.supple)).theta
+            fold_theta = _fold_theta(candidate, rest, effort, theta, frame)
         fold_thetas.append(fold_theta)
         conditioned = condition(posterior.on(data).thinned(_MOST_COMPARED).likelihood, fold_theta)
         predicted[fold::folds] = candidate.held_out(conditioned)[0, fold::folds]
+        if check:
+            check(np.where(np.arange(len(predicted)) % folds <= fold, predicted, np.nan))
     return Trial(candidate, effort, mode, frame, fold_thetas, predicted)
 
 
 def run_trials(candidates: Sequence[Candidate], quick: bool) -> list[Trial]:
     large = any(candidate.data.sites.size >= _FEWEST_THREADED for candidate in candidates)
     return list((threaded_map if large else map)(lambda candidate: _run_trial(candidate, quick), candidates))
+
+
+def challenge(trials: list[Trial], candidate: Candidate, y: Array) -> list[Trial]:
+    """`trials`, and that of a costly `candidate` unless the rows predicted so far ever leave it no weight."""
+    odds = np.array([*(trial.candidate.odds for trial in trials), candidate.odds])
+
+    def check(predicted: Array) -> None:
+        residuals = y[:, None] - np.column_stack([*(trial.predicted for trial in trials), predicted])
+        if not evidence_weights(residuals[np.isfinite(residuals).all(axis=1)], odds)[-1]:
+            raise _OutclassedError
+
+    try:
+        return [*trials, _run_trial(candidate, False, check)]
+    except _OutclassedError:
+        return trials

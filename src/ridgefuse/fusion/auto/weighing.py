@@ -7,6 +7,8 @@ from ridgefuse.records import Array
 _TEMPERING = 0.9
 _SMALLEST_WEIGHT = 0.04
 _CALIBRATION_PRIOR_ROWS = 75
+_OUTLYING_SQUARE = 50.0
+_MOST_INFLATION = 20.0
 
 
 def evidence_weights(residuals: Array, odds: Array) -> Array:
@@ -24,4 +26,6 @@ def evidence_weights(residuals: Array, odds: Array) -> Array:
 def inflation(z: Array) -> float:
     """The factor on the variance that suits standardised residuals, pulled toward 1 when they are few."""
     trust = len(z) / (len(z) + _CALIBRATION_PRIOR_ROWS)
-    return float(np.clip(np.mean(np.minimum(z**2, 50)), 0.3, None) ** trust * (1 + 4 / len(z)))
+    # One wild row must not widen every interval, but where half the rows are that far off, none is wild.
+    squares = np.minimum(z**2, max(_OUTLYING_SQUARE, 2 * np.median(z**2)))
+    return float(min(max(squares.mean(), 0.3) ** trust * (1 + 4 / len(z)), _MOST_INFLATION))
