@@ -16,8 +16,8 @@ from ridgefuse.gp.terms import Term
 from ridgefuse.records import Array
 
 _MOST_PRODUCTS = 120
-# With more inputs, the products of degree two alone outnumber that.
-_MOST_INPUTS = 14
+# With more inputs than these, the squares alone, or all products of degree two, outnumber that.
+_MOST_INPUTS, _MOST_QUADRATIC_INPUTS = 60, 14
 _FEWEST_ROWS_PER_SLOPE = 4
 _HIGHEST_DEGREE = 8
 # A product costs the sum of its powers to this exponent, so curvature comes before many-way interactions.
@@ -110,4 +110,5 @@ def polynomial_candidates(problem: Problem) -> list[Candidate]:
     # A polynomial can match a few levels exactly, and be sure of itself and wrong between them.
     if problem.gridded or ((problem.levels > 2) & (problem.levels <= _HIGHEST_DEGREE + 1)).any():
         return []
-    return [_sparse_polynomial(problem), _quadratic_level_sets(problem)]
+    sparse = _sparse_polynomial(problem)
+    return [sparse, _quadratic_level_sets(problem)] if inputs <= _MOST_QUADRATIC_INPUTS else [sparse]
