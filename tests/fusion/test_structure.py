@@ -90,3 +90,17 @@ def test_intervals_widen_for_many_wild_rows_but_little_for_one():
     z = np.random.default_rng(0).normal(size=50)
     assert inflation(np.r_[z[1:], 1e4]) < 1.5 * inflation(z)
     assert inflation(20 * z) > 1.5 * inflation(7 * z)
+
+
+def test_a_sum_of_pair_interactions_is_found():
+    def response(x):
+        return (
+            np.sin(2 * x[:, 0] * x[:, 1])
+            + np.cos(2 * x[:, 2] - x[:, 3])
+            + np.exp(-((x[:, 4] - x[:, 0]) ** 2))
+        )
+
+    x = cube(70, 5, 0)
+    model, plain = ridgefuse.fit(x, response(x)), ridgefuse.fit(x, response(x), method="gp")
+    assert model.summary.winner == "pairs of inputs"
+    assert scores(model, response, 5)[0] < scores(plain, response, 5)[0] / 3

@@ -7,6 +7,7 @@ from ridgefuse.gp.kernel import Kernel
 from ridgefuse.gp.likelihood import Likelihood, invert_lower
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.output import OutputMap
+from ridgefuse.gp.pairs import PairTerm
 from ridgefuse.gp.sites import Sites
 from ridgefuse.gp.terms import Term
 from ridgefuse.gp.warp import unwarp, warp
@@ -105,3 +106,30 @@ def test_warp_holds_the_logarithm():
     x = np.linspace(2, 50, 9)
     warped = warp((x - 26) / 24, np.array(np.log(50 / 2) / 2))[0]
     np.testing.assert_allclose(warped, np.log(x / 10) / np.log(5), atol=1e-12)
+
+
+def pair_problem(seed=0):
+    likelihood, _ = random_problem("rbf", 0, seed=seed)
+    kernel = Kernel((PairTerm(np.eye(3)),), likelihood.kernel.bends)
+    return Likelihood(kernel, likelihood.data, True), np.random.default_rng(seed).normal(0, 0.5, 14)
+
+
+def test_pair_term_is_a_sum_of_rbf_terms():
+    likelihood, theta = pair_problem()
+    term, sites = likelihood.kernel.terms[0], likelihood.data.sites
+    subsets = [[0], [1], [2], [0, 1], [0, 2], [1, 2]]
+    expected = sum(
+        Term("rbf", np.eye(3)[:, own], np.eye(len(own))).cross(np.r_[variance, theta[6:9][own]], sites, sites)
+        for own, variance in zip(subsets, theta, strict=False)
+    )
+    np.testing.assert_allclose(term.cross(theta[:9], sites, sites), expected)
+    np.testing.assert_allclose(term.diagonal(theta[:9], sites), expected.diagonal())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pair_term_gradients_match_finite_differences(seed):
+    likelihood, theta = pair_problem(seed)
+    expected = central_difference(lambda point: likelihood(point)[0], theta)
+    np.testing.assert_allclose(likelihood(theta)[1], expected, rtol=1e-5, atol=1e-5)
+    process, x = condition(likelihood, theta).process, np.random.default_rng(9).uniform(-1, 1, (5, 3))
+    np.testing.assert_allclose(process.mean_gradient(x), central_difference(process.mean, x).T, atol=1e-6)

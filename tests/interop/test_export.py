@@ -54,9 +54,16 @@ def assert_same_without_ridgefuse(model, folder):
     )
 
 
-def test_a_polynomial_model_survives_saving_and_export(tmp_path):
-    model = ridgefuse.fit(CHEAP, CHEAP.prod(axis=1) + CHEAP[:, 0] ** 3)
-    assert model.summary.winner == "sparse polynomial"
+@pytest.mark.parametrize(
+    ("winner", "formula"),
+    [
+        ("sparse polynomial", lambda a, b, c: a * b * c + a**3),
+        ("pairs of inputs", lambda a, b, c: np.sin(2 * a + b) + np.cos(3 * c)),
+    ],
+)
+def test_interaction_models_survive_saving_and_export(winner, formula, tmp_path):
+    model = ridgefuse.fit(CHEAP, formula(*CHEAP.T))
+    assert winner in {each.name for each in model.summary.candidates if each.weight}
     model.save(tmp_path / "model.h5")
     loaded = ridgefuse.load(tmp_path / "model.h5")
     np.testing.assert_allclose(loaded.mean(NEW), model.mean(NEW), rtol=0, atol=1e-10)

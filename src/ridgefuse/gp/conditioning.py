@@ -35,7 +35,7 @@ def condition(likelihood: Likelihood, theta: Array, most_exact: int = MOST_EXACT
         return _condition_sparsely(likelihood, theta, data.thinned(inducing).sites)
     noise = data.noise_pattern @ likelihood.noise_levels(theta)
     whitener = _whitener(likelihood, theta, data.sites, noise, JITTER)
-    targets = likelihood.latent_targets(theta)[0]
+    targets = likelihood.latent_targets(theta)
     weights = (whitener @ targets) @ whitener
     residual, variance = _held_out(likelihood, whitener, np.zeros(len(targets)), 1.0, weights)
     process = _process(likelihood, theta, data.sites, weights, whitener)
@@ -100,7 +100,7 @@ def _condition_sparsely(likelihood: Likelihood, theta: Array, inducing: Sites) -
                 prior - np.einsum("ij,ij->j", projected, projected), _SPARSE_JITTER * prior
             )
             noise = unexplained + part.data.noise_pattern @ part.noise_levels(theta)
-            yield part, projected, noise, part.latent_targets(theta)[0]
+            yield part, projected, noise, part.latent_targets(theta)
 
     precision, moment = np.zeros((inducing.size, inducing.size)), np.zeros(inducing.size)
     for _, projected, noise, targets in features(chunks):

@@ -6,10 +6,11 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ridgefuse.gp.pairs import PairTerm
 from ridgefuse.gp.polynomial import Expansion
 from ridgefuse.gp.sites import Sites
 from ridgefuse.gp.terms import Term
-from ridgefuse.gp.warp import warp, warp_sensitivity
+from ridgefuse.gp.warp import warp, warp_with_sensitivity
 from ridgefuse.records import Array, record
 
 
@@ -17,12 +18,12 @@ from ridgefuse.records import Array, record
 class Kernel:
     """Hyperparameters are each term's in turn, then the bends. Input j bends by (bends @ theta)[j]."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[Term | PairTerm, ...]
     bends: Array | None = None
     expansion: Expansion | None = None
 
     @cached_property
-    def parts(self) -> list[tuple[Term, slice]]:
+    def parts(self) -> list[tuple[Term | PairTerm, slice]]:
         edges = accumulate((term.size for term in self.terms), initial=0)
         return [(term, slice(*span)) for term, span in zip(self.terms, pairwise(edges), strict=True)]
 
@@ -31,7 +32,7 @@ class Kernel:
         start = self.parts[-1][1].stop
         return slice(start, start + (0 if self.bends is None else self.bends.shape[1]))
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.bend_part.stop
 
@@ -58,8 +59,7 @@ class Kernel:
         """K on `expanded` sites, and the map from symmetric M to the gradient of sum(M * K) / 2 by theta."""
         warped = sites
         if self.bends is not None:
-            bend = self.bends @ theta[self.bend_part]
-            points, slope = warp(sites.points, bend)
+            points, slope, *changes = warp_with_sensitivity(sites.points, self.bends @ theta[self.bend_part])
             warped = _bent_sites(sites, points, slope)
         matrices, pullbacks = zip(*(term.gram(theta[part], warped) for term, part in self.parts), strict=True)
         matrix = matrices[0].copy() if len(matrices) == 1 else matrices[0] + matrices[1]
@@ -70,9 +70,7 @@ class Kernel:
             by_theta, by_sites = zip(*(each(weights) for each in pullbacks), strict=True)
             if self.bends is None:
                 return np.concatenate(by_theta)
-            by_bend = _bend_pullback(
-                np.sum(by_sites, axis=0), warped, *warp_sensitivity(sites.points, bend, points, slope)
-            )
+            by_bend = _bend_pullback(sum(by_sites[1:], by_sites[0]), warped, *changes)
             return np.concatenate([*by_theta, by_bend @ self.bends])
 
         return matrix, pullback

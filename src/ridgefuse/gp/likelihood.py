@@ -10,7 +10,7 @@ from ridgefuse.gp.kernel import Kernel
 from ridgefuse.gp.observations import Observations
 from ridgefuse.gp.output import OutputMap
 from ridgefuse.gp.sites import Sites
-from ridgefuse.gp.warp import warp, warp_sensitivity
+from ridgefuse.gp.warp import warp_with_sensitivity
 from ridgefuse.records import Array
 
 # Relative to the diagonal: a little above the rounding error of a Cholesky factorisation.
@@ -64,16 +64,21 @@ class Likelihood:
     def output(self, theta: Array) -> OutputMap:
         return replace(self.data.output, bend=float(theta[-1])) if self.warps_output else self.data.output
 
-    def latent_targets(self, theta: Array) -> tuple[Array, Array, Array]:
-        """The targets after the output warp, and for each the warp's slope and the row it belongs to."""
+    def latent_targets(self, theta: Array) -> Array:
+        """The targets after any output warp."""
+        return self._warped_targets(theta[-1])[0] if self.warps_output else self.data.targets
+
+    def _warped_targets(self, bend: Array) -> tuple[Array, Array, float, float]:
+        """The targets and their derivatives by `bend`, then the warp's log Jacobian and its derivative."""
         targets, count = self.data.targets, self.data.rows
-        slope_rows, per_row = self.data.slope_shape
-        owner = np.concatenate([np.arange(count), np.arange(slope_rows).repeat(per_row)])
-        if not self.warps_output:
-            return targets, np.ones(len(targets)), owner
-        values, slope = warp(targets[:count], theta[-1])
-        slope = slope[owner]
-        return np.concatenate([values, targets[count:] * slope[count:]]), slope, owner
+        warped, slope, change, log_slope_change = warp_with_sensitivity(targets[:count], bend)
+        if len(targets) > count:
+            slope_rows, per_row = self.data.slope_shape
+            owner = np.concatenate([np.arange(count), np.arange(slope_rows).repeat(per_row)])
+            slope, log_slope_change = slope[owner], log_slope_change[owner]
+            warped = np.concatenate([warped, (targets * slope)[count:]])
+            change = np.concatenate([change, (warped * log_slope_change)[count:]])
+        return warped, change, np.log(slope).sum(), log_slope_change.sum()
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The value and its gradient. The value is infinite where the covariance cannot be factorised."""
@@ -85,7 +90,7 @@ class Likelihood:
             return np.inf, np.zeros(len(theta))
         targets = self.data.targets
         if self.warps_output:
-            targets, slope, owner = self.latent_targets(theta)
+            targets, change, log_jacobian, log_jacobian_change = self._warped_targets(theta[-1])
         whitened = whitener @ targets
         weights = whitened @ whitener
         value = (
@@ -99,12 +104,6 @@ class Likelihood:
         diagonal *= 1 + JITTER
         gradient = [pullback(sensitivity), by_noise]
         if self.warps_output:
-            count = self.data.rows
-            change, log_slope_change = warp_sensitivity(
-                self.data.targets[:count], theta[-1], targets[:count], slope[:count]
-            )
-            log_slope_change = log_slope_change[owner]
-            value -= np.log(slope).sum()
-            by_bend = weights[:count] @ change + weights[count:] @ (targets * log_slope_change)[count:]
-            gradient.append(np.array([by_bend - log_slope_change.sum()]))
+            value -= log_jacobian
+            gradient.append(np.array([weights @ change - log_jacobian_change]))
         return float(value), np.concatenate(gradient)

@@ -11,7 +11,6 @@ from ridgefuse.gp.search import Optimum, descend
 from ridgefuse.records import Array
 
 _HESSIAN_STEP = 1e-3
-_MOST_CURVATURES = 60
 _TARGET_ACCEPTANCE = 0.75
 _WARM_UP = 4
 
@@ -38,7 +37,7 @@ class Posterior:
     def mode(self, start: Array, most_steps: int) -> Optimum:
         return descend(self, start, self.prior.bounds, 3e-3, most_steps)
 
-    def frame(self, theta: Array) -> Array:
+    def frame(self, theta: Array, most_curvatures: int = 60) -> Array:
         """Axes (p, p) one posterior standard deviation long near `theta`, capped near the prior's."""
         gradient = self(theta)[1]
         prior_axes = invert_lower(np.linalg.cholesky(self.prior.precision)).T
@@ -52,9 +51,9 @@ class Posterior:
             ).T
 
         basis = identity = np.eye(len(theta))
-        if len(theta) > 2 * _MOST_CURVATURES:
+        if len(theta) > 2 * most_curvatures:
             # The data decides only so many directions. Random probes find them, and the prior keeps the rest.
-            probes = np.random.default_rng(0).normal(size=(len(theta), _MOST_CURVATURES))
+            probes = np.random.default_rng(0).normal(size=(len(theta), most_curvatures))
             basis = np.linalg.qr(curvature_along(probes) - probes)[0]
         hessian = basis.T @ curvature_along(basis)
         curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)

@@ -1,6 +1,7 @@
 """Priors on hyperparameters: independent Student-t beliefs about linear combinations of them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -23,17 +24,23 @@ class Prior:
     bounds: Array
     start: Array
 
+    @cached_property
+    def _constants(self) -> tuple[Array, Array]:
+        return self.freedom * self.widths**2, self.freedom + 1
+
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The negative log density, up to a constant, and its gradient."""
-        residual: Array = self.contrasts @ theta - self.centres
-        base = self.freedom * self.widths**2
         beyond = theta - np.minimum(np.maximum(theta, self.bounds[:, 0]), self.bounds[:, 1])
-        trespass = beyond @ beyond
+        trespass = beyond.dot(beyond)
         if not trespass < _FARTHEST_BEYOND_WALL**2:
             return np.inf, np.zeros(len(theta))
-        value = (self.freedom + 1) @ np.log1p(residual**2 / base) + _WALL_STIFFNESS * trespass
-        pull = (self.freedom + 1) * residual / (base + residual**2)
-        return 0.5 * value, pull @ self.contrasts + _WALL_STIFFNESS * beyond
+        (base, power), residual = self._constants, self.contrasts.dot(theta) - self.centres
+        ratio = residual / base
+        spread = 1 + ratio * residual
+        value, gradient = power.dot(np.log(spread)), (power * ratio / spread).dot(self.contrasts)
+        if trespass:
+            gradient += _WALL_STIFFNESS * beyond
+        return 0.5 * (value + _WALL_STIFFNESS * trespass), gradient
 
     @property
     def precision(self) -> Array:

@@ -5,6 +5,11 @@ import numpy as np
 from ridgefuse.records import Array, record
 
 
+def times(rows: Array, matrix: Array) -> Array:
+    """rows @ matrix, where a vector stands for the diagonal matrix that holds it."""
+    return rows * matrix if matrix.ndim == 1 else rows @ matrix
+
+
 @record("sites")
 class Sites:
     """Values at `points` (n, d), then slopes along `directions` (m, k, d) at the first m points.
@@ -22,8 +27,9 @@ class Sites:
         )
 
     def project(self, matrix: Array) -> "Sites":
-        """The same observations in the coordinates `points @ matrix`."""
-        return Sites(self.points @ matrix, None if self.directions is None else self.directions @ matrix)
+        """The same observations in the coordinates `times(points, matrix)`."""
+        directions = None if self.directions is None else times(self.directions, matrix)
+        return Sites(times(self.points, matrix), directions)
 
     def stacked(self) -> Array:
         """Points, then directions, a row for each observation. A linear function sees nothing else."""

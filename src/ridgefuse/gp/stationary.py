@@ -17,29 +17,38 @@ from ridgefuse.records import Array
 SitePullback: TypeAlias = Callable[[Array], Array]
 
 # Covariances below exp(-80) are clipped: denormal numbers slow LAPACK down many times over.
-_LOWEST_EXPONENT = -80.0
+LOWEST_EXPONENT = -80.0
+
+
+def _with_norm(points: Array) -> Array:
+    """The points, then -|z|² / 2, then a column to fill."""
+    extended = np.empty((*points.shape[:-1], points.shape[-1] + 2))
+    extended[..., :-2] = points
+    extended[..., -2] = -0.5 * np.einsum("...j,...j->...", points, points)
+    return extended
 
 
 def _closeness(left: Array, right: Array, offset: float) -> Array:
     """q + offset for every pair of rows, as one matrix product. Leading axes are a batch."""
-    first, second = (np.ones((*side.shape[:-1], side.shape[-1] + 2)) for side in (left, right))
-    first[..., :-2], second[..., :-2] = left, right
-    first[..., -1] = offset - 0.5 * np.einsum("...j,...j->...", left, left)
-    second[..., -2] = -0.5 * np.einsum("...j,...j->...", right, right)
+    first = _with_norm(left)
+    second = first.copy() if right is left else _with_norm(right)
+    first[..., -1] = first[..., -2] + offset
+    first[..., -2] = second[..., -1] = 1.0
     return first @ second.swapaxes(-1, -2)
 
 
 def _rbf_profile(left: Array, right: Array, log_variance: float, order: int) -> list[Array]:
     exponent = _closeness(left, right, log_variance)
-    if exponent.min(initial=0.0) < _LOWEST_EXPONENT:
-        np.maximum(exponent, _LOWEST_EXPONENT, out=exponent)
+    if exponent.min(initial=0.0) < LOWEST_EXPONENT:
+        np.maximum(exponent, LOWEST_EXPONENT, out=exponent)
     return [np.exp(exponent, out=exponent)] * (order + 1)
 
 
 def _matern_profile(left: Array, right: Array, log_variance: float, order: int) -> list[Array]:
-    radius = _closeness(left * 10**0.5, right * 10**0.5, 0.0)
+    radius = _closeness(left, right, 0.0)
+    radius *= 10
     np.sqrt(np.abs(radius, out=radius), out=radius)
-    np.minimum(radius, -_LOWEST_EXPONENT, out=radius)
+    np.minimum(radius, -LOWEST_EXPONENT, out=radius)
     decay = np.exp(log_variance - radius)
     scaled = radius * decay
     first = scaled + decay
@@ -110,8 +119,8 @@ def stationary_gram(shape: str, log_variance: float, sites: Sites) -> tuple[Arra
 
 
 def _closeness_pullback(symmetric: Array, points: Array) -> Array:
-    extended = np.ones((len(points), points.shape[1] + 1))
-    extended[:, :-1] = points
+    extended = np.empty((len(points), points.shape[1] + 1))
+    extended[:, :-1], extended[:, -1] = points, 1.0
     product = symmetric @ extended
     return product[:, :-1] - product[:, -1:] * points
 

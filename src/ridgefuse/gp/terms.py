@@ -1,11 +1,12 @@
 """The terms that a kernel sums. Each reads its own slice of the hyperparameters."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
-from ridgefuse.gp.sites import Sites
+from ridgefuse.gp.sites import Sites, times
 from ridgefuse.gp.stationary import CURVATURE_AT_ZERO, stationary_cross, stationary_gram
 from ridgefuse.records import Array, record
 
@@ -28,7 +29,7 @@ class Term:
     free: int = 0
     span: Array | None = None
 
-    @property
+    @cached_property
     def size(self) -> int:
         return 1 + self.ties.shape[1] + (0 if self.span is None else self.free * self.span.shape[1])
 
@@ -40,8 +41,16 @@ class Term:
             return scaling
         return np.concatenate([scaling, self.span @ theta[end:].reshape(-1, self.free)], axis=1)
 
+    @cached_property
+    def _keeps_axes(self) -> bool:
+        return self.span is None and np.array_equal(self.basis, np.eye(len(self.basis)))
+
+    def _compact_scaling(self, theta: Array) -> Array:
+        """`scaling`, or only its diagonal where the rest is zero."""
+        return np.exp(self.ties @ theta[1:]) if self._keeps_axes else self.scaling(theta)
+
     def cross(self, theta: Array, left: Sites, right: Sites) -> Array:
-        scaling = self.scaling(theta)
+        scaling = self._compact_scaling(theta)
         left, right = left.project(scaling), right.project(scaling)
         if self.shape == "linear":
             return _linear_cross(theta[0], left, right)
@@ -51,7 +60,7 @@ class Term:
         count, stacked = len(sites.points), sites.stacked()
         if self.shape != "linear" and sites.directions is None:
             return np.full(count, np.exp(theta[0]))
-        scaled = stacked @ self.scaling(theta)
+        scaled = times(stacked, self._compact_scaling(theta))
         diagonal = np.einsum("ij,ij->i", scaled, scaled)
         if self.shape != "linear":
             diagonal *= CURVATURE_AT_ZERO[self.shape] * np.exp(theta[0])
@@ -61,7 +70,7 @@ class Term:
 
     def gram(self, theta: Array, sites: Sites) -> tuple[Array, TermPullback]:
         """The covariance of the sites with themselves, which the caller must not change, and its pullback."""
-        scaling = self.scaling(theta)
+        scaling = self._compact_scaling(theta)
         scaled, count = sites.project(scaling), len(sites.points)
         stacked = scaled.stacked()
         if self.shape == "linear":
@@ -81,7 +90,7 @@ class Term:
             gradient[1:end] = np.einsum("ij,ij->j", by_scaled, stacked)[:tied] @ self.ties
             if self.span is not None:
                 gradient[end:] = (self.span.T @ (sites.stacked().T @ by_scaled[:, tied:])).ravel()
-            return gradient, by_scaled @ scaling.T
+            return gradient, times(by_scaled, scaling.T)
 
         return matrix, pullback
 

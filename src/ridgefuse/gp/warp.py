@@ -26,12 +26,14 @@ def warp(u: Array, bend: Array) -> tuple[Array, Array]:
     return np.log1p(curved) / bend + (excess - curved) * inverse, sinh * inverse
 
 
-def warp_sensitivity(u: Array, bend: Array, warped: Array, slope: Array) -> tuple[Array, Array]:
-    """dw/db and d log(dw/du)/db for `u` in [-1, 1], given the two results of `warp`."""
+def warp_with_sensitivity(u: Array, bend: Array) -> tuple[Array, Array, Array, Array]:
+    """w, dw/du, dw/db and d log(dw/du)/db for `u` in [-1, 1]. Searches call it, so it skips the margins."""
     bend = _nonzero_bend(bend)
-    cotangent = 1 / np.tanh(bend)
+    sinh, cotangent = np.sinh(bend), 1 / np.tanh(bend)
+    excess = u * sinh + 2 * np.sinh(bend / 2) ** 2
+    warped, slope = np.log1p(excess) / bend, (sinh / bend) / (1 + excess)
     ratio = (1 + u * cotangent) * slope
-    return ratio - warped / bend, cotangent - 1 / bend - bend * ratio
+    return warped, slope, ratio - warped / bend, cotangent - 1 / bend - bend * ratio
 
 
 def unwarp(warped: Array, bend: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from ridgefuse.records import RECORD_CLASSES, Array
 
 
 def to_tree(value: Any, arrays: dict[str, Array], name: str = "content") -> Any:
-    """The JSON form of `value`. Its numeric arrays go into `arrays`, named by their place in the tree."""
+    """The JSON form of `value`. Its numeric arrays go into `arrays`, named by their first place in the tree."""
 
     def branches(items: Mapping[str, Any]) -> dict[str, Any]:
         # Keys may be users' text, so only identifiers become part of an array's name.
@@ -22,6 +22,8 @@ def to_tree(value: Any, arrays: dict[str, Array], name: str = "content") -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biuf":
             raise TypeError(f"{name}: only numeric arrays can be stored, not {value.dtype}")
+        # An ensemble's members share their sites and kernel, which are stored once.
+        name = next((known for known, array in arrays.items() if array is value), name)
         arrays[name] = value
         return {"array": name}
     if hasattr(value, "stored_name"):

@@ -9,6 +9,7 @@ import numpy as np
 from ridgefuse.gp.kernel import Kernel
 from ridgefuse.gp.likelihood import Likelihood
 from ridgefuse.gp.observations import Observations
+from ridgefuse.gp.pairs import PairTerm
 from ridgefuse.gp.polynomial import Expansion
 from ridgefuse.gp.posterior import Posterior
 from ridgefuse.gp.prior import Prior, exchangeable, independent, joined
@@ -127,22 +128,26 @@ def displaced(part: Part, shift: float, generator: np.random.Generator) -> Part:
     )
 
 
+def _is_selection(*matrices: Array) -> bool:
+    return all(((matrix == 0) | (matrix == 1)).all() for matrix in matrices)
+
+
 def _cap_scales(kernel: Kernel, prior: Prior, points: Array) -> None:
     """Keep each length scale above the spacing of its input's levels.
 
     On a factorial design, shorter ones pass cross-validation yet say nothing between the levels.
     """
-    levels = np.array([len(np.unique(column)) for column in points.T])
+    levels = 1 + np.count_nonzero(np.diff(np.sort(points, axis=0), axis=0), axis=0)
     caps = np.where(levels > 2, np.log(np.maximum(levels - 1, 1) / 2), np.inf)
     for term, part in kernel.parts:
-        if term.shape != "linear" and np.isin(term.basis, (0, 1)).all() and np.isin(term.ties, (0, 1)).all():
+        if isinstance(term, Term) and term.shape != "linear" and _is_selection(term.basis, term.ties):
             own = np.where(term.basis @ term.ties, caps[:, None], np.inf).min(axis=0)
             upper = prior.bounds[part.start + 1 : part.start + 1 + len(own), 1]
             np.minimum(upper, own, out=upper)
 
 
 def posterior_of(
-    parts: Sequence[Part],
+    parts: Sequence[tuple[Term | PairTerm, Prior]],
     data: Observations,
     bent: Sequence[int],
     log_noise: float,

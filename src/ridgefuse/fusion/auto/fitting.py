@@ -91,7 +91,8 @@ def fit_auto(
         held_out = predicted @ weights
 
     z = (problem.y - held_out) / np.sqrt(variance)
-    factor = inflation(z[np.isfinite(z)])
+    optimism = float(weights @ [trial.candidate.optimism for trial in trials])
+    factor = inflation(z[np.isfinite(z)]) * (1 + optimism)
     if problem.gridded and np.abs(residuals @ weights).mean() < _NOISE_FREE_ERROR:
         factor = max(factor, _GRID_INFLATION)
     linked = weights[cheap & [trial.candidate.reads > 0 for trial in trials]].sum()

@@ -19,7 +19,7 @@ from ridgefuse.fusion.auto.beliefs import (
     trend,
     with_directions,
 )
-from ridgefuse.fusion.auto.polynomials import polynomial_candidates
+from ridgefuse.fusion.auto.interactions import interaction_candidates
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.trial import SUPPLE_ODDS, Candidate, Trial, challenge, run_trials
 from ridgefuse.gp.observations import Observations
@@ -34,7 +34,7 @@ _SAFE_ODDS = 3.0
 _OBSERVATIONS_PER_COMPONENT = 2
 _MOST_DIRECTIONS = 4
 _FEWEST_STATIONS = 8
-_ROWS_PER_INPUT_FOR_A_TREND = 15
+_ROWS_PER_INPUT_FOR_A_PLANE, _ROWS_PER_INPUT_FOR_A_TREND = 8, 15
 
 
 def _warped_gradients(process: GaussianProcess, x: Array) -> Array:
@@ -105,9 +105,13 @@ def _plain_candidates(problem: Problem, quick: bool, seed: int) -> list[Candidat
         candidates.append(candidate("active subspace process", parts, NOISY, warped=False, odds=_SAFE_ODDS))
     elif data.rows < _ROWS_PER_INPUT_FOR_A_TREND * max(width, 10):
         candidates.append(candidate("trend with curvature", coupled(width, groups), NOISY, odds=_SAFE_ODDS))
-        candidates.append(candidate("warped trend", [linear], NOISY))
-        ridge = [trend(width, [problem.columns])]
-        candidates.append(candidate("ridge regression", ridge, NOISY, warped=False, odds=_SAFE_ODDS))
+        if data.rows < _ROWS_PER_INPUT_FOR_A_PLANE * width:
+            candidates.append(candidate("warped trend", [linear], NOISY))
+            ridge = [trend(width, [problem.columns])]
+            candidates.append(candidate("ridge regression", ridge, NOISY, warped=False, odds=_SAFE_ODDS))
+        else:
+            even = posterior_of([curved("rbf", width, groups, spread=0.2), constant(width)], data, [], CLEAN)
+            candidates.append(Candidate("even process", even, odds=_SAFE_ODDS))
     return candidates
 
 
@@ -120,13 +124,12 @@ def _challengers(problem: Problem, guides: list[Trial]) -> Iterator[Candidate]:
             "neighbouring inputs", posterior_of(parts, data, problem.bendable, NOISY), odds=_SAFE_ODDS
         )
     if data.sites.directions is None and effort.folds:
-        yield from polynomial_candidates(problem)
+        yield from interaction_candidates(problem)
     affordable = min(data.sites.size, effort.searched) // (_OBSERVATIONS_PER_COMPONENT * problem.width)
     count = min(_MOST_DIRECTIONS, problem.width, affordable)
     if count >= 2:
-        ranked = sorted(guides, key=lambda guide: np.nanmean(np.abs(guide.predicted - problem.y)))
-        for guide in ranked if effort.folds == 5 else ranked[:1]:
-            yield _directions_candidate(problem, guide, count)
+        guide = min(guides, key=lambda guide: np.nanmean(np.abs(guide.predicted - problem.y)))
+        yield _directions_candidate(problem, guide, count)
 
 
 def own_row_trials(problem: Problem, quick: bool, seed: int) -> list[Trial]:

@@ -29,6 +29,9 @@ _LEAPS = 6
 # A descent that gains more nats than this has left the region where its frame was measured.
 _FRAME_REACH = 2.0
 _RIVAL_NATS = 4.0
+_WEIGHT_TO_GO_ON = 0.08
+# A few rows are weak evidence, so low odds alone must not end a trial early.
+_LEAST_RACING_ODDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Candidate:
     A `supple` candidate can fit any rows, so its folds must not start from a fit to all of them.
     They start from the prior, or from its `guess` at their own rows.
     If its inputs were derived from the outputs, `fold_data` has them derived without each fold in turn.
+    The data is taken to narrow its posterior in at most `curvatures` directions.
+    `optimism` is the share by which its folds are known to understate the variance.
     """
 
     name: str
@@ -48,6 +53,8 @@ class Candidate:
     supple: bool = False
     fold_data: Sequence[Observations] = ()
     guess: Callable[[Posterior], Array] | None = None
+    curvatures: int = 60
+    optimism: float = 0.0
 
     @property
     def data(self) -> Observations:
@@ -106,11 +113,11 @@ class Trial:
         ]
 
 
-def _framed(posterior: Posterior, mode: Optimum) -> tuple[Array, Array]:
-    frame = posterior.frame(mode.theta)
+def _framed(posterior: Posterior, mode: Optimum, curvatures: int) -> tuple[Array, Array]:
+    frame = posterior.frame(mode.theta, curvatures)
     polished = posterior.polish(mode.theta, frame, _POLISH_STEPS)
     moved = polished.value < mode.value - _FRAME_REACH
-    return polished.theta, posterior.frame(polished.theta) if moved else frame
+    return polished.theta, posterior.frame(polished.theta, curvatures) if moved else frame
 
 
 def _fold_theta(candidate: Candidate, rest: Posterior, effort: Effort, theta: Array, frame: Array) -> Array:
@@ -134,7 +141,9 @@ def _run_trial(candidate: Candidate, quick: bool, check: Callable[[Array], None]
     )
     if check:
         check(candidate.held_out(condition(compared, first.theta))[0])
-    theta, frame = (first.theta, None) if effort.members == 1 else _framed(searched, first)
+    theta, frame = (
+        (first.theta, None) if effort.members == 1 else _framed(searched, first, candidate.curvatures)
+    )
     mode = condition(compared, theta)
     predicted, fold_thetas = candidate.held_out(mode)[0], []
     fold_data = candidate.fold_data or [candidate.data] * min(effort.folds, len(predicted))
@@ -159,11 +168,11 @@ def run_trials(candidates: Sequence[Candidate], quick: bool) -> list[Trial]:
 
 def challenge(trials: list[Trial], candidate: Candidate, y: Array) -> list[Trial]:
     """`trials`, and that of a costly `candidate` unless the rows predicted so far ever leave it no weight."""
-    odds = np.array([*(trial.candidate.odds for trial in trials), candidate.odds])
+    odds = np.array([*(trial.candidate.odds for trial in trials), max(candidate.odds, _LEAST_RACING_ODDS)])
 
     def check(predicted: Array) -> None:
         residuals = y[:, None] - np.column_stack([*(trial.predicted for trial in trials), predicted])
-        if not evidence_weights(residuals[np.isfinite(residuals).all(axis=1)], odds)[-1]:
+        if not evidence_weights(residuals[np.isfinite(residuals).all(axis=1)], odds, _WEIGHT_TO_GO_ON)[-1]:
             raise _OutclassedError
 
     try:

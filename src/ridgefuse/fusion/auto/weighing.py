@@ -5,13 +5,13 @@ import numpy as np
 from ridgefuse.records import Array
 
 _TEMPERING = 0.9
-_SMALLEST_WEIGHT = 0.04
+_SMALLEST_WEIGHT = 0.06
 _CALIBRATION_PRIOR_ROWS = 75
 _OUTLYING_SQUARE = 50.0
 _MOST_INFLATION = 20.0
 
 
-def evidence_weights(residuals: Array, odds: Array) -> Array:
+def evidence_weights(residuals: Array, odds: Array, smallest: float = _SMALLEST_WEIGHT) -> Array:
     """Weights (k,) from the candidates' cross-validation `residuals` (n, k) and prior `odds`.
 
     Under Laplace errors, which no single row can dominate, the evidence is (mean absolute error)^-n.
@@ -19,7 +19,7 @@ def evidence_weights(residuals: Array, odds: Array) -> Array:
     """
     errors = np.abs(residuals).mean(axis=0) + 1e-300
     weights = odds * (errors.min() / errors) ** (_TEMPERING * len(residuals) ** 0.5)
-    weights[weights < _SMALLEST_WEIGHT * weights.sum()] = 0
+    weights[weights < min(smallest * weights.sum(), weights.max())] = 0
     return weights / weights.sum()
 
 

@@ -1,17 +1,17 @@
-"""The candidates on polynomial coordinates, for responses that a few interactions dominate."""
+"""The candidates for responses that a few interactions dominate."""
 
 from dataclasses import replace
-from functools import lru_cache
-from typing import cast
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ridgefuse.fusion.auto.beliefs import CLEAN, Part, constant, curved, log_variance_near, posterior_of
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.auto.trial import SUPPLE_ODDS, Candidate
+from ridgefuse.gp.pairs import PairTerm
 from ridgefuse.gp.polynomial import Expansion
 from ridgefuse.gp.posterior import Posterior
-from ridgefuse.gp.prior import independent, joined
+from ridgefuse.gp.prior import exchangeable, independent, joined
 from ridgefuse.gp.terms import Term
 from ridgefuse.records import Array
 
@@ -24,7 +24,7 @@ _HIGHEST_DEGREE = 8
 _COST_EXPONENT = 0.75
 _LOG_DECAY_PER_DEGREE = 1.1
 # Its folds start from the products that all rows chose, which flatters the sparse polynomial.
-_SPARSE_ODDS = 0.4
+_SPARSE_ODDS, _SPARSE_OPTIMISM = 0.4, 0.45
 
 
 @lru_cache(16)
@@ -74,13 +74,15 @@ def _sparse_polynomial(problem: Problem) -> Candidate:
     remainder = curved("rbf", len(expansion.powers), problem.groups, log_variance=-5)
     parts = [_polynomial(problem, expansion, 0.2), remainder]
     posterior = posterior_of(parts, problem.observations(), [], CLEAN, expansion=expansion)
-    return Candidate("sparse polynomial", posterior, odds=_SPARSE_ODDS)
+    return Candidate(
+        "sparse polynomial", posterior, odds=_SPARSE_ODDS, curvatures=16, optimism=_SPARSE_OPTIMISM
+    )
 
 
-def _start_from_regression(posterior: Posterior) -> Array:
+def _start_from_regression(used: Array, posterior: Posterior) -> Array:
     """The prior's start, with the learned coordinate set to a ridge regression of the values."""
     likelihood, theta = posterior.likelihood, posterior.prior.start.copy()
-    coordinates = likelihood.expanded_sites.points @ cast(Array, likelihood.kernel.terms[0].span)
+    coordinates = likelihood.expanded_sites.points[:, used]
     centred = coordinates - coordinates.mean(axis=0)
     count, values = centred.shape[1], likelihood.data.targets[: len(centred)]
     coefficients = np.linalg.solve(centred.T @ centred + 0.3 * np.eye(count), values @ centred)
@@ -98,17 +100,32 @@ def _quadratic_level_sets(problem: Problem) -> Candidate:
     curve = Term("rbf", np.zeros((count, 0)), np.zeros((0, 0)), 1, np.eye(count)[:, used])
     parts = [(curve, joined(log_variance_near(-1.0), coordinate)), _polynomial(problem, expansion, 0.1)]
     posterior = posterior_of(parts, problem.observations(), [], CLEAN, False, expansion)
-    return Candidate(
-        "quadratic level sets", posterior, odds=SUPPLE_ODDS, supple=True, guess=_start_from_regression
+    guess = partial(_start_from_regression, used)
+    return Candidate("quadratic level sets", posterior, odds=SUPPLE_ODDS, supple=True, guess=guess)
+
+
+def _pairs_of_inputs(problem: Problem) -> Candidate:
+    count = len(problem.columns)
+    pairs = count * (count - 1) // 2
+    prior = joined(
+        independent(count, -3.0, 2.0, (-16, 9), 4.0),
+        exchangeable(pairs, -1.5 - np.log(pairs), 1.5, 2.0, (-20, 9), 4.0),
+        exchangeable(count, np.log(0.7), 0.7, 0.4, (-9, 3), 3.0),
     )
+    term = PairTerm(np.eye(problem.width)[:, problem.columns])
+    remainder = curved("rbf", problem.width, problem.groups, spread=0.4, log_variance=-3)
+    posterior = posterior_of([(term, prior), remainder], problem.observations(), [], CLEAN)
+    return Candidate("pairs of inputs", posterior, odds=2.0)
 
 
-def polynomial_candidates(problem: Problem) -> list[Candidate]:
+def interaction_candidates(problem: Problem) -> list[Candidate]:
     inputs = len(problem.columns)
     if inputs > _MOST_INPUTS or len(problem.y) < _FEWEST_ROWS_PER_SLOPE * (inputs + 1):
         return []
     # A polynomial can match a few levels exactly, and be sure of itself and wrong between them.
     if problem.gridded or ((problem.levels > 2) & (problem.levels <= _HIGHEST_DEGREE + 1)).any():
         return []
-    sparse = _sparse_polynomial(problem)
-    return [sparse, _quadratic_level_sets(problem)] if inputs <= _MOST_QUADRATIC_INPUTS else [sparse]
+    builders = [_sparse_polynomial]
+    if 2 <= inputs <= _MOST_QUADRATIC_INPUTS:
+        builders += [_pairs_of_inputs, _quadratic_level_sets]
+    return [build(problem) for build in builders]
