@@ -102,6 +102,8 @@ def _ratio_targets(base: dict[str, Result]) -> Iterator[list]:
     for label, cases, combine, peer, least in [
         ("Engineering formulas (synthetic), geometric mean", problems.FORMULAS, geometric_mean, None, 8),
         ("Harder formulas (synthetic), geometric mean", problems.HARDER_FORMULAS, geometric_mean, None, 3),
+        ("Further hard formulas (synthetic), the same", problems.FURTHER_FORMULAS, geometric_mean, None, 3),
+        ("Held-out hard formulas (synthetic), the same", problems.HELD_OUT_FORMULAS, geometric_mean, None, 3),
         ("Real tables, geometric mean", problems.REAL, geometric_mean, None, 1.15),
         ("Real tables, against Emukit NARGP-AS", problems.REAL, geometric_mean, NARGP_AS.name, 1.6),
         ("Gradients, worst formula (synthetic)", [c for c in problems.GRADIENTS if not c.real], min, None, 5),
@@ -154,7 +156,7 @@ def _print_runs_to_match(base: dict[str, Result], grown: dict[str, Result]) -> N
     entered = {name for result in grown.values() for name in result.scores}
     names = [peer.name for peer in PEERS if peer.uses in ("rows", "subspace") and peer.name in entered]
     rows = []
-    for case in problems.FORMULAS + problems.HARDER_FORMULAS + problems.REAL:
+    for case in problems.PLAIN:
         if case.name in grown:
             sizes = base[case.name], grown[case.name]
             match = partial(runs_to_match, sizes[0].scores[OURS].error, [size.case.rows for size in sizes])
@@ -217,7 +219,7 @@ def main() -> None:
     cases = [problems.FORMULAS[0], problems.REAL[0]] if options.quick else problems.COMPARED
     cases = [c for c in cases if (have_data or not c.real) and any(word in c.name for word in options.only)]
     if options.timing:
-        plain = [case for case in cases if case not in problems.GRADIENTS + problems.CHEAP]
+        plain = [case for case in cases if case in problems.PLAIN]
         print_fitting_times(plain, 1 if options.quick else 3)
     else:
         print_accuracy(

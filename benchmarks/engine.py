@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean
 
 import numpy as np
+from scipy.stats import ttest_1samp
 from threadpoolctl import threadpool_limits
 
 import ridgefuse
@@ -52,12 +53,19 @@ def prediction_seconds(model: Surrogate, split: Split, repeats: int) -> float:
     return timed(lambda: model.predict(points), repeats)[1]
 
 
-def comparisons(quick: bool) -> Iterator[list[object]]:
+def error_ratio(ours: Tally, theirs: Tally) -> str:
+    """The geometric mean of the splits' ratios, with its 95% interval."""
+    logs = np.log(ours.errors) - np.log(theirs.errors)
+    low, high = np.exp(ttest_1samp(logs, 0).confidence_interval()) if len(logs) > 1 else (0, np.inf)
+    return f"{np.exp(logs.mean()):.2f} ({low:.2f} to {high:.2f})"
+
+
+def comparisons(quick: bool, seeds: int) -> Iterator[list[object]]:
     for name, rows, extra in SETTINGS[1:2] if quick else SETTINGS:
         case = CASES[name].resized(rows)
         if case.real and shared_path("data/drivaerml.csv") is None:
             continue
-        splits = [case.split(seed) for seed in range(1 if quick else 5)]
+        splits = [case.split(seed) for seed in range(1 if quick else seeds)]
         ours, theirs = (measure(engine, splits, extra) for engine in ("native", "paper"))
         row: list[object] = [name if case.real else f"{name} (synthetic)", f"{rows} + {extra}"]
         for native, paper in (
@@ -65,17 +73,19 @@ def comparisons(quick: bool) -> Iterator[list[object]]:
             (ours.prediction, theirs.prediction),
         ):
             row += [native, paper, paper / native]
-        yield [*row, geometric_mean(ours.errors), geometric_mean(theirs.errors)]
+        yield [*row, geometric_mean(ours.errors), geometric_mean(theirs.errors), error_ratio(ours, theirs)]
 
 
 def main() -> None:
-    quick = parser(__doc__).parse_args().quick
+    arguments = parser(__doc__)
+    arguments.add_argument("--seeds", type=int, default=5, help="how many splits of each problem")
+    options = arguments.parse_args()
     for engine in ("native", "paper"):  # Imports stay out of the timings.
         train(CASES["piston"].resized(12).split(0), engine, extra=0, seed=0, restarts=1)
     header = ["Problem", "HF + extra LF rows", "Training, s", "Paper, s", "Times faster"]
-    header += ["Prediction, s", "Paper, s", "Times faster", "Test error", "Paper's error"]
+    header += ["Prediction, s", "Paper, s", "Times faster", "Test error", "Paper's error", "Ours over it"]
     with threadpool_limits(1):
-        print_table(header, comparisons(quick))
+        print_table(header, comparisons(options.quick, options.seeds))
 
 
 if __name__ == "__main__":

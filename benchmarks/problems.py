@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import measure
-from benchmarks.formulas import ENGINEERING, HARDER
+from benchmarks.formulas import ENGINEERING, FURTHER, HARDER, HELD_OUT
 from ridgefuse.records import Array
 from ridgefuse.seeds import derive_seed
 from ridgefuse.space.functions import Formula
@@ -127,6 +127,8 @@ def _dnsrom(level: str) -> Source:
 
 FORMULAS = _formula_cases(ENGINEERING)
 HARDER_FORMULAS = _formula_cases(HARDER)
+FURTHER_FORMULAS = _formula_cases(FURTHER)
+HELD_OUT_FORMULAS = _formula_cases(HELD_OUT)
 REAL = [
     _table_case("drivaerml cd", Source("drivaerml.csv", range(1, 17), "cd"), 50),
     _table_case("drivaerml cl", Source("drivaerml.csv", range(1, 17), "cl"), 50),
@@ -154,7 +156,8 @@ NOISE = [
     (replace(case, name=f"{case.name}, noise level", draw=partial(noise_split, case.draw)), case)
     for case in (FORMULAS[0], HARDER_FORMULAS[0], REAL[0], REAL[3])
 ]
-COMPARED = [*FORMULAS, *HARDER_FORMULAS, *REAL, *GRADIENTS, *CHEAP]
+PLAIN = [*FORMULAS, *HARDER_FORMULAS, *FURTHER_FORMULAS, *HELD_OUT_FORMULAS, *REAL]
+COMPARED = [*PLAIN, *GRADIENTS, *CHEAP]
 CASES = {case.name: case for case in [*COMPARED, *(noisy for noisy, _ in NOISE)]}
 
 
