@@ -56,7 +56,7 @@ def test_an_earlier_batch_can_be_passed_back(models, tmp_path, option):
     second = run(tmp_path / "second.csv", models[0], option, tmp_path / "first.csv")
     places = [batch[INPUTS].assign(alloy=batch.alloy == "steel").astype(float) for batch in (first, second)]
     assert cdist(*places).min() > 0.07
-    with pytest.raises(RidgefuseError, match="would be lost"):
+    with pytest.raises(RidgefuseError, match="would overwrite"):
         run(tmp_path / "first.csv", models[0], option, tmp_path / "first.csv")
 
 

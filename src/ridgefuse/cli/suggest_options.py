@@ -7,20 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ridgefuse.cli.arguments import known_name
 from ridgefuse.errors import RidgefuseError
 from ridgefuse.records import Array
 from ridgefuse.space.inputs import InputSpace
-from ridgefuse.tables.names import fold, split_names, split_unit
+from ridgefuse.tables.names import split_names
 from ridgefuse.tables.points import input_matrix
 from ridgefuse.tables.reader import read_table
 
 _LIMIT = re.compile(r"(.+?)\s*([<>])=?([^<>=]+)")
-
-
-def known_name(name: str, names: Collection[str]) -> str:
-    """The one of `names` that `name` means, whatever its letter case, spaces and unit; else `name`."""
-    matches = [each for each in names if fold(name) in (fold(each), fold(split_unit(each)[0]))]
-    return matches[0] if len(matches) == 1 else name.strip()
 
 
 def number(text: str, option: str) -> float:

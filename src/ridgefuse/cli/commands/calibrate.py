@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ridgefuse.cli.arguments import protect_sources
 from ridgefuse.errors import RidgefuseError
 
 Texts = list[str] | None
@@ -64,9 +65,8 @@ def command(
     from ridgefuse.tables.names import split_names
     from ridgefuse.tables.reader import read_table
 
-    for source in (runs, measurements, high_fidelity):
-        if source and source.resolve() in ((out / name).resolve() for name in TABLE_FILES):
-            raise RidgefuseError(f"The results would overwrite {source}. Give --out another folder.")
+    targets = [out / name for name in TABLE_FILES]
+    protect_sources([runs, measurements, high_fidelity], targets, "Give --out another folder.")
     table = read_table(runs)
     request = Request(
         split_names(parameters, table.names),

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ridgefuse.cli.arguments import protect_sources
 from ridgefuse.errors import RidgefuseError
 
 Names = list[str] | None
@@ -51,9 +52,8 @@ def command(
 
     if any(path.exists() and not path.is_dir() for path in (out, *out.parents)):
         raise RidgefuseError(f"{out} is a file, or lies inside one. Give --out a folder.")
-    for source in (table, join, *(low_fidelity or ())):
-        if source and source.resolve() in ((out / name).resolve() for name in ("model.h5", "validation.csv")):
-            raise RidgefuseError(f"The results would overwrite {source}. Give --out another folder.")
+    targets = [out / "model.h5", out / "validation.csv"]
+    protect_sources([table, join, *(low_fidelity or ())], targets, "Give --out another folder.")
     levels = Selection(
         table,
         output,

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ridgefuse.errors import RidgefuseError
+from ridgefuse.cli.arguments import protect_sources
 
 # Starting workers takes about a second, which fewer points do not repay.
 _POINTS_A_WORKER = 50_000
@@ -26,8 +26,7 @@ def command(
     from ridgefuse.tables.reader import read_table
     from ridgefuse.tables.writer import write_table
 
-    if out.resolve() in (model.resolve(), points.resolve()):
-        raise RidgefuseError(f"The predictions would overwrite {out}. Give -o another file.")
+    protect_sources([model, points], [out], "Give -o another file.")
     loaded, table = load(model), read_table(points)
     added: dict[str, np.ndarray] = {}
     outside = np.zeros(len(table.frame), dtype=bool)

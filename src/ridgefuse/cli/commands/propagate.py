@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ridgefuse.cli.arguments import known_name, protect_sources
 from ridgefuse.errors import RidgefuseError, nearest_hint
 
 _LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
@@ -34,8 +35,7 @@ def command(
     from ridgefuse.surrogate.model import Surrogate
     from ridgefuse.tables.writer import write_table
 
-    if out and out.resolve() == model.resolve():
-        raise RidgefuseError(f"The draws would overwrite {out}. Give -o another file.")
+    protect_sources([model], [out] if out else [], "Give -o another file.")
     loaded = load(model)
     models = {loaded.output: loaded} if isinstance(loaded, Surrogate) else loaded.models
     if output is None and len(models) > 1:
@@ -78,9 +78,6 @@ def _distributions(options: list[str], names: tuple[str, ...]) -> dict[str, str]
 
 
 def _match(typed: str, names: list[str], what: str) -> str:
-    from ridgefuse.tables.names import fold, split_unit
-
-    close = [name for name in names if fold(typed) in (fold(name), fold(split_unit(name)[0]))]
-    if typed not in names and len(close) != 1:
+    if (name := known_name(typed, names)) not in names:
         raise RidgefuseError(f"The model has no {what} '{typed}'. {nearest_hint(typed, names)}")
-    return typed if typed in names else close[0]
+    return name

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ridgefuse.cli.arguments import known_name, protect_sources
 from ridgefuse.errors import RidgefuseError
 
 _BOUNDS_HELP = "NAME=LOW:HIGH, NAME=VALUE or NAME=CATEGORY,CATEGORY. Repeatable. Default: the training range."
@@ -48,15 +49,14 @@ def command(
         raise RidgefuseError(
             f"--{goal} and --{others[0]} are two goals. Keep one, and give the other as a --limit."
         )
-    if out.resolve() in [source.resolve() for source in [*models, *(pending or ()), *(failed or ())]]:
-        raise RidgefuseError(f"This command reads {out}, which would be lost. Give -o another file.")
+    protect_sources([*models, *(pending or ()), *(failed or ())], [out], "Give -o another file.")
     surrogates = by_output([load(path) for path in models])
     inputs, output = next(iter(surrogates.values())).inputs, goals[goal]
     batch = suggest(
         list(surrogates.values()),
         count,
         goal=goal,
-        output=None if output is None else parse.known_name(output, surrogates),
+        output=None if output is None else known_name(output, surrogates),
         bounds=parse.bounds(bounds or [], inputs),
         limits=parse.limits(limit or [], surrogates),
         costs=None if costs is None else [parse.number(cost, "--costs") for cost in costs.split(",")],
