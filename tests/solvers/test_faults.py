@@ -155,6 +155,7 @@ def test_a_full_disk_loses_no_finished_run_and_blames_no_solver(project):
     assert result.returncode == 0, result.stderr
     assert result.stderr.count("No space left on device") == 2
     assert "Traceback" not in result.stderr
+    assert "CalledProcessError" not in result.stderr
     assert list(published_runs(project)["status"]) == ["finished"] * 5
     # The second run had ended when the disk filled. The fourth could not write its result.
     assert list(Counter(project.calls).values()) == [1, 1, 1, 2, 1]

@@ -14,6 +14,10 @@ from ridgefuse.workflow.tasks import report_path
 _PACKAGE = Path(__file__).resolve().parents[1]
 _ROUTINE_EVENTS = ("job_info", "group_info", "job_started", "job_finished", "resources_info")
 _ROUTINE_LINES = ("Select jobs", "Touching output", "Assuming unrestricted", "Using shell")
+# A job that exits with status 1 has said why. Snakemake's echo of it would bury that message.
+_ECHO = re.compile(
+    r"RuleException:\nCalledProcessError.*exit status 1\.\s*|WorkflowError:\nAt least one job.*", re.S
+)
 # After these options nothing has run, and the output may be piped to another program.
 _ONLY_ASKS = re.compile(r"--(dry-run|version|list.*|.*(dag|graph|summary).*)")
 
@@ -26,7 +30,8 @@ def workflow_root() -> Path:
 def _is_news(record: logging.LogRecord) -> bool:
     """Drops the lines that Snakemake prints around every job, and keeps its count of finished steps."""
     event = str(getattr(record, "event", "")).lower()
-    return not (event.endswith(_ROUTINE_EVENTS) or str(record.msg).startswith(_ROUTINE_LINES))
+    text = str(record.msg)
+    return not (event.endswith(_ROUTINE_EVENTS) or text.startswith(_ROUTINE_LINES) or _ECHO.fullmatch(text))
 
 
 def _cancel_timers() -> None:
