@@ -43,6 +43,17 @@ def test_no_fold_sees_its_points_at_any_level():
         assert set(fold.training.low_fidelity[0][1]) == set(y) - {held}
 
 
+@pytest.mark.parametrize(("nested", "fits"), [(False, 1), (True, 8)])
+def test_folds_share_the_cheap_model_only_if_no_cheap_run_is_held_out(nested, fits):
+    x, cheap = noisy_plane(8)[0], noisy_plane(50, seed=int(not nested))[0]
+    y, cheap_y = (np.sin(each @ [2, -1, 1]) for each in (x, cheap))
+    model = ridgefuse.fit(x, y, low_fidelity=[(cheap, 2 * cheap_y)], effort="quick")
+    validation = cross_validate(model, baselines=False)
+    assert len({id(fold.core.sources[0].model) for fold in validation.fold_models}) == fits
+    assert [len(fold.training.y) for fold in validation.fold_models] == [7] * 8
+    assert validation.held_out.r2 > 0.9
+
+
 def test_large_tables_get_few_refits(monkeypatch):
     calls, refit = [], Surrogate.refit
     monkeypatch.setattr(Surrogate, "refit", lambda *args: calls.append(1) or refit(*args))

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from ridgefuse.errors import RidgefuseError
+from ridgefuse.fusion.auto.cheap_data import Level
 from ridgefuse.parallel import parallel_map
 from ridgefuse.records import Array
 from ridgefuse.space.points import twin_rows
+from ridgefuse.surrogate.fitting import cheap_levels, fit_surrogate, resampled
 from ridgefuse.surrogate.model import Prediction, Surrogate
 
 LINEAR = "a linear model"
@@ -23,7 +25,7 @@ _MOST_ROWS_FOR_PLAIN_PROCESS = 200
 _FEWEST_POINTS = 4
 # With more inputs than this, a row costs more and counts for more.
 _USUAL_INPUTS = 50
-# Every fold fits the cheap levels again, which for larger ones would take many minutes.
+# With a nested design every fold fits the cheap levels again, which for larger ones would take many minutes.
 MOST_CHEAP_ROWS = 2000
 
 
@@ -78,7 +80,7 @@ def cross_validate(model: Surrogate, *, baselines: bool = True) -> Validation:
     variants = {"": {}, **(_baselines(model) if baselines else {})}
     jobs = [(name, fold) for name in variants for fold in folds]
     # The dearest jobs come first, so that the workers finish together.
-    done = parallel_map(partial(_run_fold, model, variants), jobs)
+    done = parallel_map(partial(_run_fold, model, variants, _shared_levels(model)), jobs)
     rows = np.concatenate(folds)
     order = np.argsort(rows)
     scores = {}
@@ -120,13 +122,27 @@ def _baselines(model: Surrogate) -> dict[str, dict[str, Any]]:
     return baselines
 
 
+def _shared_levels(model: Surrogate) -> list[Level]:
+    """The cheap levels' models, if they are the same in every fold: no cheap run is at a held-out point."""
+    data, scaled = model.training, model.inputs.scaled
+    nested = any((twin_rows(scaled(data.x), scaled(x)) >= 0).any() for x, _ in data.low_fidelity)
+    if model.method != "auto" or nested or not data.low_fidelity:
+        return []
+    return cheap_levels(model.inputs, _without_cheap_runs_at(data.x, model).training, model.options)
+
+
 def _run_fold(
-    model: Surrogate, variants: Mapping[str, Mapping[str, Any]], job: tuple[str, Array]
+    model: Surrogate, variants: Mapping[str, Mapping[str, Any]], levels: list[Level], job: tuple[str, Array]
 ) -> tuple[Prediction, Surrogate | None]:
     name, held = job
     points = model.training.x[held]
     kept = np.setdiff1d(np.arange(len(model.training.y)), held)
-    fitted = _without_cheap_runs_at(points, model).refit(kept, **variants[name])
+    model = _without_cheap_runs_at(points, model)
+    if levels and not name:
+        data = resampled(model.inputs, model.training, kept, None)[1]
+        fitted = fit_surrogate(model.inputs, model.output, data, model.options, levels)
+    else:
+        fitted = model.refit(kept, **variants[name])
     return fitted.predict(points), None if name else fitted
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from ridgefuse.fusion.protocol import Model
 from ridgefuse.studies.rows import Fitted, Rows, Tables, timed_fit
 from ridgefuse.surrogate.data import FitOptions, TrainingData
-from ridgefuse.surrogate.fitting import fit_surrogate
+from ridgefuse.surrogate.fitting import cheap_levels, fit_surrogate
 from ridgefuse.surrogate.intake import with_ranges
 from ridgefuse.surrogate.model import Surrogate
 
@@ -16,9 +17,13 @@ def _data(train: Rows, cheap: Sequence[Rows], use_gradients: bool) -> TrainingDa
 
 def fit_auto(train: Rows, use_gradients: bool, seed: int, cheap: Sequence[Rows] = ()) -> Fitted:
     data, options = _data(train, cheap, use_gradients), FitOptions("auto", seed, 10, 200, "native", "full")
-    return timed_fit(
-        len(train.y), lambda: fit_surrogate(train.space, train.output, data, options, keep_ranges=True).core
-    )
+
+    def fit() -> Model:
+        # With its levels given, the model keeps the study's ranges, on which the test rows are scaled.
+        levels = cheap_levels(train.space, data, options)
+        return fit_surrogate(train.space, train.output, data, options, levels).core
+
+    return timed_fit(len(train.y), fit)
 
 
 def fit_final(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ridgefuse.errors import RidgefuseError, nearest_hint
+from ridgefuse.fusion.auto.cheap_data import Level
 from ridgefuse.fusion.auto.fitting import fit_auto, fit_levels
 from ridgefuse.fusion.auto.problem import Problem
 from ridgefuse.fusion.summary import FitSummary
@@ -106,23 +107,39 @@ def _scaled(inputs: InputSpace, data: TrainingData) -> TrainingData:
     return TrainingData(x, data.y, gradients, levels)
 
 
+def _varied_groups(inputs: InputSpace) -> list[list[int]]:
+    return [group for group, stretch in zip(inputs.groups, inputs.stretch, strict=True) if stretch]
+
+
+def cheap_levels(inputs: InputSpace, data: TrainingData, options: FitOptions) -> list[Level]:
+    """The automatic models of the useful cheap levels. They never see a high-fidelity output."""
+    tables, quick = _scaled(inputs, data).low_fidelity, options.effort == "quick"
+    with single_threaded():
+        return fit_levels(tables, _varied_groups(inputs), quick, options.seed)
+
+
 def fit_surrogate(
-    inputs: InputSpace, output: str, data: TrainingData, options: FitOptions, keep_ranges: bool = False
+    inputs: InputSpace,
+    output: str,
+    data: TrainingData,
+    options: FitOptions,
+    levels: list[Level] | None = None,
 ) -> Surrogate:
-    """Fit checked data. Unless `keep_ranges`, useless cheap runs do not widen the training range."""
+    """Fit checked data. Its `cheap_levels` are fitted here, unless they are given."""
     _check(options)
-    scaled, quick = _scaled(inputs, data), options.effort == "quick"
+    scaled = _scaled(inputs, data)
     with single_threaded():
         if options.method != "auto":
             core = NAMED_METHODS[options.method](scaled, options)
             return Surrogate(inputs, output, options, data, FitSummary(options.method), core)
-        varied = [group for group, stretch in zip(inputs.groups, inputs.stretch, strict=True) if stretch]
-        levels = fit_levels(scaled.low_fidelity, varied, quick, options.seed)
-        if data.low_fidelity and not levels and not keep_ranges:
-            alone = replace(data, low_fidelity=())
-            return replace(fit_surrogate(with_ranges(inputs, alone), output, alone, options), training=data)
-        problem = Problem(scaled.x, scaled.y, varied or inputs.groups, scaled.gradients)
-        fitted = fit_auto(problem, levels, quick, options.seed)
+        if levels is None:
+            levels = cheap_levels(inputs, data, options)
+            if data.low_fidelity and not levels:  # Useless cheap runs must not widen the training range.
+                alone = replace(data, low_fidelity=())
+                model = fit_surrogate(with_ranges(inputs, alone), output, alone, options)
+                return replace(model, training=data)
+        problem = Problem(scaled.x, scaled.y, _varied_groups(inputs) or inputs.groups, scaled.gradients)
+        fitted = fit_auto(problem, levels, options.effort == "quick", options.seed)
     return Surrogate(inputs, output, options, data, fitted.summary, fitted.ensemble)
 
 
