@@ -100,7 +100,13 @@ def test_a_model_file_of_format_version_1_still_predicts_what_it_did():
     """The file holds synthetic runs, a model for each kind of core, and never changes."""
     folder = Path(__file__).parent / "released"
     models, expected = ridgefuse.load(folder / "format-1.h5"), pd.read_csv(folder / "format-1.csv")
-    assert set(models.models) == {"auto", "auto with gradients", "nargp", "cokriging"}
+    assert set(models.models) == {
+        "auto",
+        "auto with gradients",
+        "auto with interactions",
+        "nargp",
+        "cokriging",
+    }
     for name, model in models.models.items():
         prediction = model.predict(expected)
         np.testing.assert_allclose(prediction.mean, expected[f"{name} mean"], rtol=1e-7)

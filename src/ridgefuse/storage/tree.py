@@ -10,7 +10,7 @@ from ridgefuse.records import RECORD_CLASSES, Array
 
 
 def to_tree(value: Any, arrays: dict[str, Array], name: str = "content") -> Any:
-    """The JSON form of `value`. Its numeric arrays go into `arrays`, named by their first place in the tree."""
+    """The JSON form of `value`. Its numeric arrays go into `arrays`, named by their first place in it."""
 
     def branches(items: Mapping[str, Any]) -> dict[str, Any]:
         # Keys may be users' text, so only identifiers become part of an array's name.
