@@ -82,12 +82,13 @@ class Posterior:
             momentum = generator.standard_normal(len(theta))
             energy = value + 0.5 * momentum @ momentum
             size = step * generator.uniform(0.7, 1.3)
-            moved, moved_gradient = theta, gradient
+            moved, stride, kick = theta, size * frame, 0.5 * size * gradient @ frame
             for _ in range(leaps):
-                momentum = momentum - 0.5 * size * moved_gradient @ frame
-                moved = moved + size * frame @ momentum
+                momentum = momentum - kick
+                moved = moved + stride @ momentum
                 moved_value, moved_gradient = self(moved)
-                momentum = momentum - 0.5 * size * moved_gradient @ frame
+                kick = 0.5 * size * moved_gradient @ frame
+                momentum = momentum - kick
                 error = moved_value + 0.5 * momentum @ momentum - energy
                 if not error < 20:
                     break

@@ -33,13 +33,18 @@ def descend(objective: Objective, start: Array, bounds: Array, tolerance: float,
     unit = max(float(np.linalg.norm(first_gradient)), 1.0)
     constant = 1e3 * (1 + abs(first_value) / unit)
 
-    def scaled(theta: Array) -> tuple[float, Array]:
-        value, gradient = (first_value, first_gradient) if (theta == start).all() else objective(theta)
-        return min(value, _UNFACTORISABLE) / unit + constant, gradient / unit
+    # SciPy asks for values and gradients apart. Its own memory of the pair costs a tenth of a small fit.
+    known = {start.tobytes(): (first_value, first_gradient)}
+
+    def at(theta: Array) -> tuple[float, Array]:
+        if (key := theta.tobytes()) not in known:
+            known[key] = objective(theta)
+        return known[key]
 
     theta, value, _ = fmin_l_bfgs_b(
-        scaled,
+        lambda theta: min(at(theta)[0], _UNFACTORISABLE) / unit + constant,
         start,
+        lambda theta: at(theta)[1] / unit,
         bounds=bounds.tolist(),
         m=20,
         factr=tolerance / (unit * constant * _EPSILON),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -113,18 +114,34 @@ class Trial:
         ]
 
 
-def _framed(posterior: Posterior, mode: Optimum, curvatures: int) -> tuple[Array, Array]:
-    frame = posterior.frame(mode.theta, curvatures)
-    polished = posterior.polish(mode.theta, frame, _POLISH_STEPS)
-    moved = polished.value < mode.value - _FRAME_REACH
-    return polished.theta, posterior.frame(polished.theta, curvatures) if moved else frame
+class _Search:
+    """A candidate's hyperparameters, on all rows and on folds. The costly frame waits until it is needed."""
 
+    def __init__(self, candidate: Candidate, effort: Effort) -> None:
+        self.candidate, self.effort = candidate, effort
+        self.posterior = posterior = candidate.posterior.thinned(effort.searched)
+        start = candidate.guess(posterior) if candidate.guess else posterior.prior.start
+        self.first = posterior.mode(start, effort.steps)
 
-def _fold_theta(candidate: Candidate, rest: Posterior, effort: Effort, theta: Array, frame: Array) -> Array:
-    if candidate.guess:
-        return rest.mode(candidate.guess(rest), effort.steps).theta
-    start = rest.mode(rest.prior.start, effort.steps // 2).theta if candidate.supple else theta
-    return rest.polish(start, frame, _FOLD_STEPS * (1 + candidate.supple)).theta
+    @cached_property
+    def mode_and_frame(self) -> tuple[Array, Array | None]:
+        if self.effort.members == 1:
+            return self.first.theta, None
+        frame = self.posterior.frame(self.first.theta, self.candidate.curvatures)
+        polished = self.posterior.polish(self.first.theta, frame, _POLISH_STEPS)
+        if polished.value < self.first.value - _FRAME_REACH:
+            frame = self.posterior.frame(polished.theta, self.candidate.curvatures)
+        return polished.theta, frame
+
+    def on(self, data: Observations) -> Array:
+        candidate, rest = self.candidate, self.posterior.on(data).thinned(self.effort.searched)
+        if candidate.guess:
+            return rest.mode(candidate.guess(rest), self.effort.steps).theta
+        theta, frame = self.mode_and_frame
+        if frame is None:
+            return theta
+        start = rest.mode(rest.prior.start, self.effort.steps // 2).theta if candidate.supple else theta
+        return rest.polish(start, frame, _FOLD_STEPS * (1 + candidate.supple)).theta
 
 
 class _OutclassedError(Exception):
@@ -133,31 +150,26 @@ class _OutclassedError(Exception):
 
 def _run_trial(candidate: Candidate, quick: bool, check: Callable[[Array], None] | None = None) -> Trial:
     """`check` sees the first leave-one-out predictions, and those after each fold with NaN for the rest."""
-    posterior = candidate.posterior
+
+    def conditioned(data: Observations, theta: Array) -> Conditioned:
+        return condition(candidate.posterior.likelihood.on(data.thinned(_MOST_COMPARED)), theta)
+
     effort = effort_for(candidate.data.sites.size, quick, int(np.sum(candidate.data.labels < 0)))
-    searched, compared = posterior.thinned(effort.searched), posterior.thinned(_MOST_COMPARED).likelihood
-    first = searched.mode(
-        candidate.guess(searched) if candidate.guess else posterior.prior.start, effort.steps
-    )
+    search = _Search(candidate, effort)
     if check:
-        check(candidate.held_out(condition(compared, first.theta))[0])
-    theta, frame = (
-        (first.theta, None) if effort.members == 1 else _framed(searched, first, candidate.curvatures)
-    )
-    mode = condition(compared, theta)
-    predicted, fold_thetas = candidate.held_out(mode)[0], []
+        check(candidate.held_out(conditioned(candidate.data, search.first.theta))[0])
+    predicted, fold_thetas = np.full(candidate.data.labels.max() + 1, np.nan), []
     fold_data = candidate.fold_data or [candidate.data] * min(effort.folds, len(predicted))
     for fold, data in enumerate(fold_data):
-        folds, fold_theta = len(fold_data), theta
-        if frame is not None:
-            kept = np.flatnonzero((data.labels < 0) | (data.labels % folds != fold))
-            rest = posterior.on(data.subset(kept)).thinned(effort.searched)
-            fold_theta = _fold_theta(candidate, rest, effort, theta, frame)
-        fold_thetas.append(fold_theta)
-        conditioned = condition(posterior.on(data).thinned(_MOST_COMPARED).likelihood, fold_theta)
-        predicted[fold::folds] = candidate.held_out(conditioned)[0, fold::folds]
+        folds = len(fold_data)
+        kept = np.flatnonzero((data.labels < 0) | (data.labels % folds != fold))
+        fold_thetas.append(search.on(data.subset(kept)))
+        predicted[fold::folds] = candidate.held_out(conditioned(data, fold_thetas[-1]))[0, fold::folds]
         if check:
-            check(np.where(np.arange(len(predicted)) % folds <= fold, predicted, np.nan))
+            check(predicted)
+    theta, frame = search.mode_and_frame
+    mode = conditioned(candidate.data, theta)
+    predicted = predicted if fold_data else candidate.held_out(mode)[0]
     return Trial(candidate, effort, mode, frame, fold_thetas, predicted)
 
 
