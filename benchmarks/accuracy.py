@@ -52,15 +52,15 @@ def our_score(case: Case, seed: int) -> Score:
     return Score(problems.relative_error(split, prediction.mean), held, seconds)
 
 
-def split_scores(cache: Path | None, left_out: Sequence[str], case: Case, seed: int) -> dict[str, Score]:
-    """Our score and, given a cache, those of the peers not `left_out`."""
+def split_scores(cache: Path | None, case: Case, seed: int) -> dict[str, Score]:
+    """Our score and, given a cache, those of the peers."""
     split = case.split(seed)
-    peers = [peer for peer in PEERS if cache and peer.name not in left_out and peer.enters(case, split)]
+    peers = [peer for peer in PEERS if cache and peer.enters(case, split)]
     return {OURS: our_score(case, seed)} | {peer.name: peer.score(split, cache) for peer in peers}
 
 
-def run_case(case: Case, seeds: int, cache: Path | None, left_out: Sequence[str] = ()) -> Result:
-    splits = parallel_map(partial(split_scores, cache, left_out, case), range(seeds))
+def run_case(case: Case, seeds: int, cache: Path | None) -> Result:
+    splits = parallel_map(partial(split_scores, cache, case), range(seeds))
     scores = {
         name: Score(
             geometric_mean(split[name].error for split in splits),
@@ -76,15 +76,13 @@ def _data_kind(case: Case) -> str:
     return "real" if case.real else "synthetic"
 
 
-def compare(
-    cases: Sequence[Case], seeds: int, cache: Path, left_out: Sequence[str] = ()
-) -> dict[str, Result]:
+def compare(cases: Sequence[Case], seeds: int, cache: Path) -> dict[str, Result]:
     """Run the cases, and print a row for each."""
     results = {}
 
     def rows() -> Iterator[list]:
         for case in cases:
-            result = results[case.name] = run_case(case, seeds, cache, left_out)
+            result = results[case.name] = run_case(case, seeds, cache)
             ours, best = result.scores[OURS], result.scores[result.best_peer]
             peer = [result.best_peer, best.error, ours.error, result.ratio()]
             yield [case.name, _data_kind(case), case.rows, *peer, f"{ours.coverage:.0%}"]
@@ -153,8 +151,7 @@ def runs_to_match(target: float, rows: Sequence[int], errors: Sequence[float]) -
 
 
 def _print_runs_to_match(base: dict[str, Result], grown: dict[str, Result]) -> None:
-    entered = {name for result in grown.values() for name in result.scores}
-    names = [peer.name for peer in PEERS if peer.uses in ("rows", "subspace") and peer.name in entered]
+    names = [peer.name for peer in PEERS if peer.uses in ("rows", "subspace")]
     rows = []
     for case in problems.PLAIN:
         if case.name in grown:
@@ -180,13 +177,9 @@ def print_fitting_times(cases: Sequence[Case], seeds: int) -> None:
     print_table(header, _timing_rows(cases, seeds))
 
 
-def print_accuracy(
-    cases: Sequence[Case], seeds: int, cache: Path, grow: bool, left_out: Sequence[str]
-) -> None:
+def print_accuracy(cases: Sequence[Case], seeds: int, cache: Path, grow: bool) -> None:
     base = compare(cases, seeds, cache)
-    grown = (
-        compare([case.resized(GROWTH * case.rows) for case in cases], seeds, cache, left_out) if grow else {}
-    )
+    grown = compare([case.resized(GROWTH * case.rows) for case in cases], seeds, cache) if grow else {}
     noise = {
         noisy: base[plain.name].scores[OURS].error / run_case(noisy, seeds, None).scores[OURS].error
         for noisy, plain in problems.NOISE
@@ -211,9 +204,6 @@ def main() -> None:
     arguments.add_argument(
         "--timing", action="store_true", help="measure fitting time; needs a quiet machine"
     )
-    arguments.add_argument(
-        "--grow-without", nargs="+", default=[], help="slow peers to leave out of those runs"
-    )
     options = arguments.parse_args()
     have_data = shared_path("data") is not None
     cases = [problems.FORMULAS[0], problems.REAL[0]] if options.quick else problems.COMPARED
@@ -222,13 +212,7 @@ def main() -> None:
         plain = [case for case in cases if case in problems.PLAIN]
         print_fitting_times(plain, 1 if options.quick else 3)
     else:
-        print_accuracy(
-            cases,
-            1 if options.quick else 5,
-            options.cache,
-            not (options.quick or options.base),
-            options.grow_without,
-        )
+        print_accuracy(cases, 1 if options.quick else 5, options.cache, not (options.quick or options.base))
 
 
 if __name__ == "__main__":

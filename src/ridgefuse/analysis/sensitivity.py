@@ -44,14 +44,16 @@ class MainEffect:
 def sobol_indices(model: Surrogate, refits: Sequence[Surrogate] = (), seed: int = 0) -> SobolIndices:
     """The indices of the model's mean.
 
-    The ranges hold the sampling error and, by the jackknife over `refits` on parts of the runs
-    (a validation's `fold_models`), the error that comes from having few runs.
+    The ranges hold the sampling error, the doubt about the inputs' bounds and, by the jackknife over `refits`
+    on parts of the runs (a validation's `fold_models`), the error that comes from having few runs.
     """
     space, dimension = _sampled_box(model), len(model.inputs.names)
     count = max(_FEWEST_BASE_POINTS, 2 ** int(np.log2(_EVALUATIONS_A_REPLICATE / (dimension + 2))))
     designs = [sample_cube("sobol", count, 2 * dimension, seed + k) for k in range(_REPLICATES)]
     replicates = np.array([_estimate(model, space, design) for design in designs])
     variance = replicates.var(axis=0, ddof=1) / _REPLICATES
+    # The box that the runs were drawn from is known only to within its margin.
+    variance += (_estimate(model, model.inputs, designs[0]) - replicates[0]) ** 2
     for refit in refits:
         kept, rows = len(refit.training.y), len(model.training.y)
         # On the same points, so that sampling error cancels.
