@@ -89,7 +89,7 @@ def main() -> None:
         header = ["DrivAerML cd, split", "Stated RMSE, 100 rows", "RMSE on the other 384", "Ratio"]
         print_table(header, stated_error_rows(cars, 1 if quick else 10))
     header = ["Ishigami (synthetic), 200 rows, seed", "Largest error of an index", "Exact indices in range"]
-    print_table(header, ishigami_rows(1 if quick else 3))
+    print_table(header, ishigami_rows(1 if quick else 8))
 
 
 if __name__ == "__main__":
