@@ -23,7 +23,8 @@ Groups: TypeAlias = Sequence[Sequence[int]]
 # The log noise variances that candidates expect.
 NOISY, CLEAN = -5.0, -9.0
 _HEAVY_TAILS = 3.0
-_OBSERVATIONS_PER_BEND = 3
+# Observations for each bend, and the least log noise there.
+_NOISE_FLOORS = (3.0, 4.0), (CLEAN, -14.0)
 _LOG_SCALE_BOUNDS = (-9.0, 3.0)
 # The width and the spacing of local averages, in columns.
 _REACH = 1.5
@@ -159,9 +160,8 @@ def posterior_of(
     kernel = Kernel(terms, np.eye(data.sites.points.shape[1])[:, list(bent)] if bent else None, expansion)
     # Noise-free simulations can bend as sharply as a logarithm. Noisy rows must not fake that.
     noisy = log_noise > -6
-    # With so few observations, a slope and a bend for each input can pass through all of them by chance.
-    scarce = data.sites.size < _OBSERVATIONS_PER_BEND * (len(bent) + 1)
-    least_noise = CLEAN if scarce else -26
+    # With few observations, a slope and a bend for each input can pass through all of them by chance.
+    least_noise = float(np.interp(data.sites.size / (len(bent) + 1), *_NOISE_FLOORS, right=-26))
     prior = joined(
         *priors,
         independent(len(bent), 0.0, 0.3, (-4, 4), 30.0 if noisy else _HEAVY_TAILS),
