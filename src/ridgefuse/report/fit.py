@@ -93,7 +93,7 @@ def sensitivity_sections(
         render(main_effect_figure(effects, model.output, synthetic=synthetic)),
         f"The output along each of the {len(effects)} leading inputs, averaged over the others.",
     )
-    source = "sampling and from refits on parts of the runs" if refits else "sampling alone"
+    source = "sampling, the bounds and refits on parts of the runs" if refits else "sampling and the bounds"
     bars = Picture(
         render(sobol_figure(indices, synthetic=synthetic)), f"Lines are 95% ranges, from {source}."
     )
