@@ -10,6 +10,7 @@ from ridgefuse.gp.prior import Prior
 from ridgefuse.gp.search import Optimum, descend
 from ridgefuse.records import Array
 
+MOST_CURVATURES = 60
 _HESSIAN_STEP = 1e-3
 _TARGET_ACCEPTANCE = 0.75
 _WARM_UP = 4
@@ -37,7 +38,7 @@ class Posterior:
     def mode(self, start: Array, most_steps: int) -> Optimum:
         return descend(self, start, self.prior.bounds, 3e-3, most_steps)
 
-    def frame(self, theta: Array, most_curvatures: int = 60) -> Array:
+    def frame(self, theta: Array, most_curvatures: int = MOST_CURVATURES) -> Array:
         """Axes (p, p) one posterior standard deviation long near `theta`, capped near the prior's."""
         gradient = self(theta)[1]
         prior_axes = invert_lower(np.linalg.cholesky(self.prior.precision)).T

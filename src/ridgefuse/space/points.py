@@ -1,4 +1,4 @@
-"""Finding runs that share a point."""
+"""Finding runs that share a point, or a value of an input."""
 
 import numpy as np
 
@@ -6,6 +6,11 @@ from ridgefuse.records import Array
 
 # Tables round their inputs, so points of the cube that agree to this many decimals are the same.
 _SAME_POINT_DECIMALS = 5
+
+
+def distinct_values(x: Array) -> Array:
+    """How many different values each column of `x` has."""
+    return 1 + np.count_nonzero(np.diff(np.sort(x, axis=0), axis=0), axis=0)
 
 
 def twin_rows(x: Array, others: Array) -> Array:

@@ -16,6 +16,7 @@ from ridgefuse.gp.prior import Prior, exchangeable, independent, joined
 from ridgefuse.gp.standard import axis_term
 from ridgefuse.gp.terms import Term
 from ridgefuse.records import Array
+from ridgefuse.space.points import distinct_values
 
 Part: TypeAlias = tuple[Term, Prior]
 Groups: TypeAlias = Sequence[Sequence[int]]
@@ -138,7 +139,7 @@ def _cap_scales(kernel: Kernel, prior: Prior, points: Array) -> None:
 
     On a factorial design, shorter ones pass cross-validation yet say nothing between the levels.
     """
-    levels = 1 + np.count_nonzero(np.diff(np.sort(points, axis=0), axis=0), axis=0)
+    levels = distinct_values(points)
     caps = np.where(levels > 2, np.log(np.maximum(levels - 1, 1) / 2), np.inf)
     for term, part in kernel.parts:
         if isinstance(term, Term) and term.shape != "linear" and _is_selection(term.basis, term.ties):

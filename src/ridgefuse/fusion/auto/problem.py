@@ -8,6 +8,7 @@ from ridgefuse.gp.observations import Observations, observe_values, rounded
 from ridgefuse.gp.output import OutputMap, spanning
 from ridgefuse.gp.sites import Sites
 from ridgefuse.records import Array
+from ridgefuse.space.points import distinct_values
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Problem:
     @property
     def levels(self) -> Array:
         """How many different values each of `columns` has."""
-        return np.array([len(np.unique(self.x[:, column])) for column in self.columns])
+        return distinct_values(self.x[:, self.columns])
 
     @property
     def bendable(self) -> list[int]:

@@ -10,7 +10,7 @@ from ridgefuse.fusion.auto.effort import Effort, effort_for
 from ridgefuse.fusion.auto.weighing import evidence_weights
 from ridgefuse.gp.conditioning import Conditioned, condition
 from ridgefuse.gp.observations import Observations
-from ridgefuse.gp.posterior import Posterior
+from ridgefuse.gp.posterior import MOST_CURVATURES, Posterior
 from ridgefuse.gp.search import Optimum
 from ridgefuse.parallel import threaded_map
 from ridgefuse.records import Array
@@ -54,7 +54,7 @@ class Candidate:
     supple: bool = False
     fold_data: Sequence[Observations] = ()
     guess: Callable[[Posterior], Array] | None = None
-    curvatures: int = 60
+    curvatures: int = MOST_CURVATURES
     optimism: float = 0.0
 
     @property
